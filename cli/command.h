@@ -18,7 +18,8 @@ inline constexpr int exit_not_started = 125;
 
 // The options that every command takes.
 struct Globals {
-  std::optional<std::string> policy_file;  // -c
+  std::optional<std::string> policy_file;  // The first -c.
+  std::vector<std::string> policy_files;   // Every -c. More than one only with `many_policies`.
   bool debug = false;
 };
 
@@ -48,6 +49,9 @@ struct Command {
 
   // If set, takes every word from the first that is not one of this command's options.
   std::vector<std::string>* rest = nullptr;
+
+  // Whether -c may be repeated.
+  bool many_policies = false;
 };
 
 }  // namespace egret::cli

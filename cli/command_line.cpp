@@ -14,7 +14,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 std::vector<Parameter> global_parameters(Globals& globals) {
-  return {{"-c,--config", &globals.policy_file, "The policy file", "FILE"},
+  return {{"-c,--config", &globals.policy_files, "The policy file", "FILE"},
           {"--debug", &globals.debug, "Say more about what egret is doing"}};
 }
 
@@ -78,7 +78,10 @@ void declare_parameter(CLI::App& app, const Parameter& parameter) {
     return;
   }
   const auto store = [target = parameter.target](const CLI::results_t& values) {
-    if (auto* const* many = std::get_if<Words*>(&target)) **many = values;
+    // A shared option is declared at each level of a command, and may be given at several.
+    if (auto* const* many = std::get_if<Words*>(&target)) {
+      (*many)->insert((*many)->end(), values.begin(), values.end());
+    }
     if (auto* const* one = std::get_if<std::string*>(&target)) **one = values.back();
     if (auto* const* maybe = std::get_if<std::optional<std::string>*>(&target)) {
       **maybe = values.back();
@@ -151,6 +154,13 @@ int run_command_line(const std::vector<Command>& commands, std::vector<std::stri
     std::cerr << app.help();
     return exit_invalid;
   }
+
+  if (globals.policy_files.size() > 1 && !command.many_policies) {
+    say("this command takes one policy file, but -c is given {} times",
+        globals.policy_files.size());
+    return exit_invalid;
+  }
+  if (!globals.policy_files.empty()) globals.policy_file = globals.policy_files.front();
 
   set_debug(globals.debug);
   const auto status = command.run(globals);
