@@ -7,8 +7,10 @@ namespace egret::cli {
 
 Command allow_command();
 Command audit_command();
+Command ca_command();
 Command demo_command();
 Command doctor_command();
+Command env_command();
 Command init_command();
 Command policy_command();
 Command presets_command();

@@ -60,13 +60,18 @@ std::optional<Path> system_roots() {
   return *found;
 }
 
-Result<Path> replace_roots(Layout& layout, std::string_view ca_certificate) {
+Result<std::string> root_bundle(std::string_view ca_certificate) {
   std::string bundle;
   if (const auto roots = system_roots()) {
     EGRET_ASSIGN(bundle, read_file(*roots, max_bundle_bytes));
     if (!bundle.ends_with('\n')) bundle += '\n';
   }
   bundle += ca_certificate;
+  return bundle;
+}
+
+Result<Path> replace_roots(Layout& layout, std::string_view ca_certificate) {
+  EGRET_ASSIGN(std::string bundle, root_bundle(ca_certificate));
   const std::string name = "ca-bundle.pem";
   for (const char* path : root_bundles) layout.replace(path, name);
   return layout.add_file(name, std::move(bundle));

@@ -13,7 +13,10 @@ namespace egret::sandbox {
 // The host's bundle of root certificates.
 std::optional<Path> system_roots();
 
-// Lays one bundle, of the system's roots and `ca_certificate`, over the system's. Returns its path.
+// The system's roots and `ca_certificate`, as one PEM file.
+Result<std::string> root_bundle(std::string_view ca_certificate);
+
+// Lays that bundle over the system's. Returns its path.
 Result<Path> replace_roots(Layout& layout, std::string_view ca_certificate);
 
 // Lays the same roots over the trust store of each JDK that is read-only inside. Java has no
