@@ -7,7 +7,7 @@ from harness.egret import KEY, Egret
 from harness.inside import Inside
 from harness.origin import Origin
 
-pytest_plugins = ["harness.matrix"]
+pytest_plugins = ["harness.engine", "harness.matrix"]
 
 
 def pytest_configure():

@@ -8,11 +8,11 @@ import socket
 import struct
 import threading
 
-ADDRESS = ("127.0.0.53", 53)
-
 
 class NameServer:
     """There is one address for it, so a test that uses it waits for any other that does."""
+
+    address = ("127.0.0.53", 53)
 
     def __init__(self):
         self.records = {}
@@ -22,8 +22,8 @@ class NameServer:
     def __enter__(self):
         self._lock = os.open(os.path.join(os.environ["HOME"], "dns.lock"), os.O_CREAT | os.O_RDWR)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
-        self._socket = socket.socket(type=socket.SOCK_DGRAM)
-        self._socket.bind(ADDRESS)
+        self._socket = self.open_socket()
+        self._socket.bind(self.address)
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
         return self
@@ -34,6 +34,9 @@ class NameServer:
         self._thread.join()
         self._socket.close()
         os.close(self._lock)
+
+    def open_socket(self):
+        return socket.socket(type=socket.SOCK_DGRAM)
 
     def _serve(self):
         while (received := self._socket.recvfrom(1500))[0]:
