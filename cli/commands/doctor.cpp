@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/doctor/route_check.h"
 #include "sandbox-launcher/diagnosis.h"
+#include "sandbox-launcher/plan.h"
 
 namespace egret::cli {
 namespace {
@@ -25,6 +27,32 @@ Check check_state_folder() {
   return {"state", Check::Outcome::ok, name};
 }
 
+Check check_own_routes() {
+  const auto routing = read_routing();
+  if (!routing) return {"routes", Check::Outcome::failed, routing.error().message};
+  return check_routes(*routing);
+}
+
+bool is_present(const Path& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+// `serve --export` writes this file, and an agent's container mounts it here.
+bool in_agents_container() { return is_present(Path(sandbox::files_folder) / "env"); }
+
+std::vector<Check> doctor_checks(bool routes_only) {
+  if (routes_only || in_agents_container()) return {check_own_routes()};
+  auto checks = sandbox::check_machine();
+  checks.push_back(check_state_folder());
+  if (is_present("/.dockerenv") || is_present("/run/.containerenv")) {
+    // A container in which `run` is used needs its way out.
+    Check& routes = checks.emplace_back(check_own_routes());
+    if (routes.outcome == Check::Outcome::failed) {
+      routes.outcome = Check::Outcome::warning;
+      routes.detail += "\nThis matters only if this container is a client of `egret serve`.";
+    }
+  }
+  return checks;
+}
+
 void print_check(const Check& check, bool json) {
   std::string_view status = check.outcome == Check::Outcome::ok ? "ok" : "warning";
   if (check.outcome == Check::Outcome::failed) status = "failed";
@@ -38,9 +66,8 @@ void print_check(const Check& check, bool json) {
   print_line(line);
 }
 
-int run_doctor(bool json) {
-  auto checks = sandbox::check_machine();
-  checks.push_back(check_state_folder());
+int run_doctor(bool routes_only, bool json) {
+  const auto checks = doctor_checks(routes_only);
   for (const auto& check : checks) print_check(check, json);
   const bool failed = std::ranges::count(checks, Check::Outcome::failed, &Check::outcome) > 0;
   return failed ? exit_negative : exit_success;
@@ -50,10 +77,13 @@ int run_doctor(bool json) {
 
 Command doctor_command() {
   const auto json = std::make_shared<bool>(false);
-  return {.name = "doctor",
-          .summary = "Check that this machine can run a sandbox",
-          .parameters = {{"--json", json.get(), "Print one JSON object for each check"}},
-          .run = [json](const Globals&) -> Result<int> { return run_doctor(*json); }};
+  const auto routes = std::make_shared<bool>(false);
+  return {
+      .name = "doctor",
+      .summary = "Check that this machine can run a sandbox, or that a container has no way out",
+      .parameters = {{"--routes", routes.get(), "Check only for a route around the gateway"},
+                     {"--json", json.get(), "Print one JSON object for each check"}},
+      .run = [routes, json](const Globals&) -> Result<int> { return run_doctor(*routes, *json); }};
 }
 
 }  // namespace egret::cli

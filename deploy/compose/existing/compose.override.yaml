@@ -1,0 +1,79 @@
+# Puts egret in front of the service `agent` of an existing compose.yaml, and leaves that service's
+# image and entrypoint as they are. Copy this file beside yours, where Compose merges the two, and
+# follow "An existing Compose file" in docs/compose.md.
+#
+# EGRET_CONFIG names the folder of policy/, secrets/ and agent.env. It lies outside your project,
+# since a project is often mounted in the agent's container.
+services:
+  agent:
+    env_file:
+      - ${EGRET_CONFIG:?name the folder of the policy and the secrets}/agent.env # From `egret env`.
+    volumes:
+      - egret-client:/run/egret:ro
+    networks: [egret-inside] # Compose keeps any that your own file lists: remove them there.
+    dns: ["${EGRET_NET:-10.213.53}.2"] # Without this, an older engine forwards the agent's queries.
+    depends_on:
+      egret: {condition: service_healthy}
+    cap_drop: [NET_RAW] # With raw sockets, a process needs no route.
+
+  egret:
+    image: ${EGRET_IMAGE:-egret}
+    command:
+      - serve
+      - --config=/policy
+      - --export=/export
+      - --listen=${EGRET_NET:-10.213.53}.2:3128
+      - --transparent=${EGRET_NET:-10.213.53}.2
+      - --no-proxy-auth # Whatever is on the inside network is the agent.
+    networks:
+      egret-inside:
+        ipv4_address: ${EGRET_NET:-10.213.53}.2
+      egret-outside:
+    volumes:
+      # The folder, since a mounted file stays behind when an editor replaces it.
+      - ${EGRET_CONFIG}/policy:/policy:ro
+      - egret-state:/state # The CA's key, the phantoms' key and the log.
+      - egret-client:/export/agent
+    secrets: [anthropic_api_key]
+    healthcheck:
+      test: [CMD, egret, health]
+      interval: 2s
+      timeout: 5s
+      retries: 10
+    restart: unless-stopped
+    stop_grace_period: 40s # Open requests get 30 seconds, and then the log is sealed.
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    sysctls:
+      net.ipv4.ip_forward: 0 # It is on both networks, and must not be a router between them.
+      net.ipv4.ip_unprivileged_port_start: 0
+
+  # `docker compose run --rm egret-doctor` looks at the agent's own interfaces and routes.
+  egret-doctor:
+    image: ${EGRET_IMAGE:-egret}
+    command: [doctor, --routes]
+    network_mode: service:agent
+    profiles: [egret-doctor]
+
+networks:
+  egret-inside:
+    internal: true
+    driver_opts:
+      # Otherwise the host has an address here, and the agent can reach the host's servers.
+      com.docker.network.bridge.inhibit_ipv4: "true"
+      com.docker.network.container_iface_prefix: egret # For `egret doctor`.
+    ipam:
+      config:
+        - subnet: ${EGRET_NET:-10.213.53}.0/24
+          ip_range: ${EGRET_NET:-10.213.53}.128/25 # No other container is given egret's address.
+          gateway: ${EGRET_NET:-10.213.53}.1
+  egret-outside:
+
+volumes:
+  egret-state:
+  egret-client:
+
+secrets:
+  anthropic_api_key:
+    file: ${EGRET_CONFIG}/secrets/anthropic_api_key
