@@ -1,9 +1,11 @@
-// How a command describes itself. Only command_line.cpp knows the library that parses arguments.
+// How a command describes itself, for the parser, --help, the man page and the shells' completions.
+// Only command_line.cpp knows the library that parses arguments.
 #pragma once
 
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -33,7 +35,18 @@ struct Parameter {
   Target target;      // A plain string is required; a vector is an option that may be repeated.
   std::string help;
   std::string value_name;  // "DIR", for an option that takes a value.
+
+  // The values that a shell offers. Without them it goes by the value's name: FILE, DIR or FOLDER.
+  std::vector<std::string_view> suggestions;
+
+  bool is_option() const { return names.starts_with('-'); }
+
+  // Whether `word` names this option, and the next word is then its value.
+  bool takes_value_after(std::string_view word) const;
 };
+
+inline constexpr std::string_view rest_help =
+    "Every word after these options is the command to run.";
 
 struct Command {
   std::string name;

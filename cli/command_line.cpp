@@ -1,17 +1,30 @@
 #include "cli/command_line.h"
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
 #include <map>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/reference/completion.h"
+#include "cli/reference/manual.h"
 
 namespace egret::cli {
 namespace {
 
 using Words = std::vector<std::string>;
+
+// The parser acts on these itself.
+struct BuiltInFlag {
+  const char* names;
+  const char* help;
+};
+constexpr BuiltInFlag help_flag{"-h,--help", "Show the command's help"};
+constexpr BuiltInFlag version_flag{"--version", "Show the version"};
 
 std::vector<Parameter> global_parameters(Globals& globals) {
   return {{"-c,--config", &globals.policy_files, "The policy file", "FILE"},
@@ -19,11 +32,8 @@ std::vector<Parameter> global_parameters(Globals& globals) {
 }
 
 bool takes_value(std::string_view word, const std::vector<Parameter>& parameters) {
-  return std::any_of(parameters.begin(), parameters.end(), [word](const Parameter& parameter) {
-    const auto names = split(parameter.names, ',');
-    return !std::holds_alternative<bool*>(parameter.target) &&
-           std::find(names.begin(), names.end(), word) != names.end();
-  });
+  return std::ranges::any_of(
+      parameters, [word](const Parameter& each) { return each.takes_value_after(word); });
 }
 
 // The first word at or after `word` that is neither an option nor an option's value.
@@ -95,10 +105,10 @@ void declare_parameter(CLI::App& app, const Parameter& parameter) {
 }
 
 void declare_command(CLI::App& app, const Command& command, const std::vector<Parameter>& shared) {
-  app.set_help_flag("-h,--help", "Show this help");
-  app.set_version_flag("--version", "egret " EGRET_VERSION, "Show the version");
+  app.set_help_flag(help_flag.names, help_flag.help);
+  app.set_version_flag(version_flag.names, "egret " EGRET_VERSION, version_flag.help);
   for (const auto& parameter : shared) declare_parameter(app, parameter);
-  if (command.rest != nullptr) app.footer("Every word after these options is the command to run.");
+  if (command.rest != nullptr) app.footer(std::string(rest_help));
   app.require_subcommand(0, 1);
   for (const auto& subcommand : command.subcommands) {
     auto& child = *app.add_subcommand(subcommand.name, subcommand.summary);
@@ -121,6 +131,24 @@ std::string describe_extras(const Words& extras) {
   return "too many arguments";
 }
 
+// `egret __manual` and `egret __complete` serve the files that are installed with this binary, and
+// may change with them. A half-typed line may hold a key, so its words come on stdin, each ending
+// in a NUL, where `ps` does not show them.
+Status print_reference(Command root, std::string_view request) {
+  for (const auto& flag : {help_flag, version_flag}) {
+    root.parameters.push_back({flag.names, static_cast<bool*>(nullptr), flag.help});
+  }
+  if (request == "__manual") {
+    for (const auto& line : manual_sections(root)) print_line(line);
+  } else {
+    EGRET_ASSIGN(const Secret typed, read_secret(STDIN_FILENO, "stdin", std::size_t{1} << 20));
+    auto words = split(typed.reveal(), '\0');
+    words.pop_back();
+    for (const auto& line : complete(root, words)) print_line(line);
+  }
+  return finish_output();
+}
+
 }  // namespace
 
 int run_command_line(const std::vector<Command>& commands, std::vector<std::string> words) {
@@ -129,6 +157,11 @@ int run_command_line(const std::vector<Command>& commands, std::vector<std::stri
                      .summary = "egret: an egress gateway for AI agents",
                      .parameters = global_parameters(globals),
                      .subcommands = commands};
+  if (words == Words{"__manual"} || words == Words{"__complete"}) {
+    const Status printed = print_reference(root, words.front());
+    if (!printed) say("{}", printed.error().message);
+    return printed ? exit_success : exit_invalid;
+  }
   const auto selected = select_command(root, words);
   if (!selected) {
     say("{}", selected.error().message);

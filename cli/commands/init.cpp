@@ -54,22 +54,24 @@ Result<int> write_profile(const Globals& globals, std::string_view name) {
   return exit_success;
 }
 
-std::string profile_help() {
+std::vector<std::string_view> profile_names() {
   std::vector<std::string_view> names;
   for (const auto& profile : config::embedded_files(profiles_folder)) {
     names.push_back(profile.name());
   }
-  return fmt::format("The agent to write it for: {} (default: {})", fmt::join(names, ", "),
-                     default_profile);
+  return names;
 }
 
 }  // namespace
 
 Command init_command() {
   const auto profile = std::make_shared<std::optional<std::string>>();
+  const auto names = profile_names();
+  const auto help = fmt::format("The agent to write it for: {} (default: {})",
+                                fmt::join(names, ", "), default_profile);
   return {.name = "init",
           .summary = "Write a short, commented egret.yaml",
-          .parameters = {{"--profile", profile.get(), profile_help(), "NAME"}},
+          .parameters = {{"--profile", profile.get(), help, "NAME", names}},
           .run = [profile](const Globals& globals) {
             return write_profile(globals, profile->value_or(std::string(default_profile)));
           }};

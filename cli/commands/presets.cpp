@@ -89,7 +89,8 @@ Command presets_command() {
   const auto options = std::make_shared<PresetsOptions>();
   return {.name = "presets",
           .summary = "List the presets, or show what one allows",
-          .parameters = {{"NAME", &options->name, "The preset to show, with your mirrors"},
+          .parameters = {{"NAME", &options->name, "The preset to show, with your mirrors", "",
+                          policy::Preset::names()},
                          {"--json", &options->json, "Print one JSON object a line"}},
           .run = [options](const Globals&) {
             return options->name ? show_preset(*options->name, options->json)
