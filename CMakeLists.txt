@@ -15,6 +15,8 @@ foreach(layer IN LISTS EGRET_LAYERS)
   add_subdirectory(${layer})
 endforeach()
 
+include(cmake/install.cmake)
+
 if(EGRET_TESTS)
   enable_testing()
   add_subdirectory(tests)

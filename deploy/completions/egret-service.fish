@@ -1,0 +1,1 @@
+complete --command egret-service --no-files --wraps egret
