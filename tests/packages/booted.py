@@ -12,7 +12,7 @@ PATIENCE = 60
 # systemd sees only a cgroup that was made for it, and nspawn only a /run of its own.
 BOOT = """
     echo $$ >"$1/cgroup.procs"
-    exec unshare --mount --cgroup sh -ec '
+    exec unshare --cgroup --pid --fork --mount-proc sh -ec '
         mount -t tmpfs tmpfs /sys/fs/cgroup
         mount -t cgroup2 cgroup2 /sys/fs/cgroup
         mount -t tmpfs tmpfs /run
@@ -52,8 +52,10 @@ class Booted:
         return self
 
     def __exit__(self, *_):
-        self._nspawn.terminate()
+        (self._cgroup / "cgroup.kill").write_text("1")
         self._nspawn.wait()
+        events = self._cgroup / "cgroup.events"
+        wait_until(lambda: "populated 0" in events.read_text(), "its processes have ended")
         for folder, _, _ in os.walk(self._cgroup, topdown=False):
             os.rmdir(folder)
 
