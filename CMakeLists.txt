@@ -10,7 +10,7 @@ include(cmake/library.cmake)
 include(cmake/embed.cmake)
 
 # A folder may use only those before it. scripts/check-layers holds the include lines to this list.
-set(EGRET_LAYERS base config http net policy vault audit tls-mitm sandbox-launcher mirrors proxy cli)
+set(EGRET_LAYERS base config http net policy vault audit tls-mitm sandbox-launcher mirrors proxy control cli)
 foreach(layer IN LISTS EGRET_LAYERS)
   add_subdirectory(${layer})
 endforeach()

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <utility>
+
+#include "base/thread.h"
 
 namespace egret::audit {
 namespace {
@@ -11,27 +12,10 @@ namespace {
 // Leaves room for the scheduler within the promised 100 ms.
 constexpr std::chrono::milliseconds sync_delay(80);
 
-// A new thread inherits its maker's mask, and so never runs without it.
-class AllSignalsBlocked {
- public:
-  AllSignalsBlocked() {
-    sigset_t all;
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
-  AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
-  ~AllSignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
 }  // namespace
 
 BackgroundSync::BackgroundSync(Disk& disk, int fd) : disk_(disk), fd_(fd) {
-  const AllSignalsBlocked blocked;
-  thread_ = std::thread([this] { run(); });
+  thread_ = thread_without_signals([this] { run(); });
 }
 
 BackgroundSync::~BackgroundSync() {

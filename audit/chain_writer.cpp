@@ -36,6 +36,9 @@ struct ChainWriter::State {
   std::string file_name;
   RecordEncoder encoder;
   std::unique_ptr<ChainFile> file;  // Null once the ledger has the seal.
+  std::string own_agent;
+  std::string header;
+  std::function<void(std::string_view)> copy;
 
   std::string buffer;          // Whole lines that the file does not have yet.
   std::optional<Error> fault;  // Why the last write failed, if it did.
@@ -61,15 +64,24 @@ Result<std::unique_ptr<ChainWriter>> ChainWriter::open(const Path& state_folder,
   EGRET_ASSIGN(auto file, ChainFile::create(disk, folder / file_name, header));
   EGRET_TRY(ledger.enter(events::chain_started, run, file_name, encoder.head()));
 
-  return std::make_unique<ChainWriter>(
-      std::make_unique<State>(State{disk, settings, folder, std::move(run), std::move(file_name),
-                                    std::move(encoder), std::move(file)}));
+  return std::make_unique<ChainWriter>(std::make_unique<State>(
+      State{disk, settings, folder, std::move(run), std::move(file_name), std::move(encoder),
+            std::move(file), agent, std::move(header)}));
 }
 
 ChainWriter::ChainWriter(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 ChainWriter::~ChainWriter() {
   if (!state_->ended) static_cast<void>(flush());
+}
+
+void ChainWriter::speak_for(std::string_view agent) { state_->encoder.speak_for(agent); }
+
+void ChainWriter::configure(Settings settings) { state_->settings = settings; }
+
+void ChainWriter::copy_to(std::function<void(std::string_view lines)> copy) {
+  state_->copy = std::move(copy);
+  state_->copy(state_->header);
 }
 
 void ChainWriter::conceal(std::string_view name, const Secret& value) {
@@ -103,6 +115,11 @@ void ChainWriter::append(std::string_view event, std::initializer_list<Field> fi
   if (admit()) state_->encoder.encode(event, fields, state_->buffer);
 }
 
+void ChainWriter::append_own(std::string_view event, std::initializer_list<Field> fields) {
+  speak_for(state_->own_agent);
+  append(event, fields);
+}
+
 Result<Receipt> ChainWriter::flush() {
   State& state = *state_;
   if (state.ended) return error("the log of run {} has ended", state.run);
@@ -111,7 +128,7 @@ Result<Receipt> ChainWriter::flush() {
 
   if (!state.buffer.empty() || state.file->sync_failed()) EGRET_TRY(write_buffer());
   if (state.dropped > 0) {
-    append("log_gap", {{"dropped", std::exchange(state.dropped, 0)}});
+    append_own("log_gap", {{"dropped", std::exchange(state.dropped, 0)}});
     EGRET_TRY(write_buffer());
   }
   // The log works again, but one of the requests that wait for this receipt is not in it.
@@ -125,10 +142,12 @@ Status ChainWriter::seal() {
   if (!state.ended) {
     // The first failure of some kinds only reports; the next call repairs.
     if (!flush()) EGRET_TRY(flush());
+    speak_for(state.own_agent);
     state.encoder.encode(events::seal, {}, state.buffer);
     state.ended = true;
   }
   EGRET_TRY(state.file->append(state.buffer, true));
+  if (state.copy) state.copy(state.buffer);
   state.buffer.clear();
 
   EGRET_ASSIGN(auto ledger, Ledger::lock(state.disk, state.folder));
@@ -148,11 +167,12 @@ Status ChainWriter::write_buffer() {
   State& state = *state_;
   Status written = state.file->append(state.buffer, state.settings.sync == Settings::Sync::always);
   if (written) {
+    if (state.copy) state.copy(state.buffer);
     state.buffer.clear();
     state.fault.reset();
     return {};
   }
-  if (!state.fault) append("log_fault", {{"error", written.error().message}});
+  if (!state.fault) append_own("log_fault", {{"error", written.error().message}});
   state.fault = written.error();
   return written;
 }

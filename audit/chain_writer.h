@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <initializer_list>
 #include <limits>
 #include <memory>
@@ -57,6 +58,14 @@ class ChainWriter {
   // Writes what it can, but does not seal: a chain that ends here reads as a crashed run.
   ~ChainWriter();
 
+  // The records that follow are this agent's. The log's own stay with the agent it was opened for.
+  void speak_for(std::string_view agent);
+
+  void configure(Settings settings);
+
+  // `copy` is given every line once the file has it, from the header on. Call it before flush().
+  void copy_to(std::function<void(std::string_view lines)> copy);
+
   // From now on, `value` is replaced by a marker with `name` wherever a record would hold it.
   void conceal(std::string_view name, const Secret& value);
 
@@ -80,6 +89,7 @@ class ChainWriter {
 
  private:
   bool admit();
+  void append_own(std::string_view event, std::initializer_list<Field> fields);
   Status write_buffer();
 
   std::unique_ptr<State> state_;

@@ -39,7 +39,10 @@ std::uint32_t opening_slot(std::uint32_t four_bytes) {
 }  // namespace
 
 void Concealer::add(std::string_view name, const Secret& value) {
-  if (value.size() < shortest_value) return;
+  const auto is_it = [&value](const Pattern& known) {
+    return known.bytes.reveal() == value.reveal();
+  };
+  if (value.size() < shortest_value || std::ranges::any_of(patterns_, is_it)) return;
   names_.emplace_back(name);
   add_pattern(value.reveal());
 

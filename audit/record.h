@@ -35,6 +35,16 @@ struct RequestRecord {
 
 enum class Outcome { complete, cancelled, cut_off, failed };
 
+constexpr std::string_view name_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::complete: return "complete";
+    case Outcome::cancelled: return "cancelled";
+    case Outcome::cut_off: return "cut_off";
+    case Outcome::failed: break;
+  }
+  return "failed";
+}
+
 // How an allowed request ended.
 struct OutcomeRecord {
   Sequence request = 0;

@@ -5,20 +5,17 @@ namespace {
 
 constexpr std::string_view ellipsis = "…";
 
-std::string_view outcome_name(Outcome outcome) {
-  switch (outcome) {
-    case Outcome::complete: return "complete";
-    case Outcome::cancelled: return "cancelled";
-    case Outcome::cut_off: return "cut_off";
-    case Outcome::failed: break;
-  }
-  return "failed";
-}
-
 }  // namespace
 
 RecordEncoder::RecordEncoder(std::string_view run, std::string_view agent) {
   append_json_string(run_, run);
+  speak_for(agent);
+}
+
+void RecordEncoder::speak_for(std::string_view agent) {
+  if (agent == agent_name_ && !agent_.empty()) return;
+  agent_name_ = agent;
+  agent_.clear();
   append_json_string(agent_, agent.substr(0, max_text_size));
 }
 
@@ -46,7 +43,7 @@ void RecordEncoder::encode(const RequestRecord& record, std::string& out) {
 
 void RecordEncoder::encode(const OutcomeRecord& record, std::string& out) {
   auto json = begin(events::outcome);
-  json.number("request", record.request).text("outcome", outcome_name(record.outcome));
+  json.number("request", record.request).text("outcome", name_of(record.outcome));
   json.number("status", record.status);
   json.number("bytes_out", record.bytes_out).number("bytes_in", record.bytes_in);
   json.number("duration_ms", record.duration_ms);

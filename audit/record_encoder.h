@@ -23,6 +23,8 @@ class RecordEncoder {
  public:
   RecordEncoder(std::string_view run, std::string_view agent);
 
+  void speak_for(std::string_view agent);
+
   void encode(const RequestRecord& record, std::string& out);
   void encode(const OutcomeRecord& record, std::string& out);
   void encode(std::string_view event, std::span<const Field> fields, std::string& out);
@@ -41,6 +43,7 @@ class RecordEncoder {
   std::string_view cleaned(std::string_view name, std::string_view text);
   void note_truncated(std::string_view name);
 
+  std::string agent_name_;
   std::string run_;  // These two are JSON.
   std::string agent_;
   LineMaker lines_;

@@ -19,6 +19,7 @@ class IpAddress {
  public:
   IpAddress() = default;  // ::
   static IpAddress v4(std::uint32_t number);
+  static IpAddress loopback() { return v4(0x7F000001); }
   static IpAddress from_bytes(std::span<const std::uint8_t> four_or_sixteen);
 
   // Dotted decimal, or IPv6 with no brackets and no zone.
@@ -26,6 +27,7 @@ class IpAddress {
 
   bool is_v4() const;
   bool is_loopback() const;
+  bool is_unspecified() const { return *this == IpAddress() || *this == v4(0); }
   std::uint32_t v4_number() const;              // Requires is_v4().
   std::span<const std::uint8_t> bytes() const;  // Four or sixteen, in network order.
   std::string text() const;

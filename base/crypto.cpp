@@ -1,5 +1,6 @@
 #include "base/crypto.h"
 
+#include <openssl/crypto.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
@@ -44,6 +45,10 @@ Digest hmac_sha256(const Secret& key, std::string_view message) {
            message.size(), as_unsigned(digest.bytes.data()), nullptr) != nullptr,
       "HMAC-SHA-256 failed");
   return digest;
+}
+
+bool equal_in_constant_time(std::string_view left, std::string_view right) {
+  return left.size() == right.size() && CRYPTO_memcmp(left.data(), right.data(), left.size()) == 0;
 }
 
 void fill_random(std::span<char> bytes) {

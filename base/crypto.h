@@ -22,6 +22,9 @@ struct Digest {
 Digest sha256(std::string_view bytes);
 Digest hmac_sha256(const Secret& key, std::string_view message);
 
+// Takes a time that depends on the lengths alone.
+bool equal_in_constant_time(std::string_view left, std::string_view right);
+
 void fill_random(std::span<char> bytes);
 std::string random_hex(std::size_t digits);
 

@@ -147,6 +147,11 @@ Result<Fd> lock_file(const Path& path) {
   return file;
 }
 
+bool is_same_file(const Path& left, const Path& right) {
+  std::error_code ignored;
+  return left == right || std::filesystem::equivalent(left, right, ignored);
+}
+
 bool is_within(const Path& path, const Path& folder) {
   const Path relative = path.lexically_normal().lexically_relative(folder.lexically_normal());
   return !relative.empty() && *relative.begin() != "..";

@@ -41,6 +41,9 @@ Status sync_folder(const Path& path);
 // Waits for an exclusive lock on `path`, which is created if need be. Closing the result unlocks.
 Result<Fd> lock_file(const Path& path);
 
+// Whether both are spelt alike, or lead to one file.
+bool is_same_file(const Path& left, const Path& right);
+
 // Whether `path` is `folder` or below it, going by their text alone.
 bool is_within(const Path& path, const Path& folder);
 

@@ -199,7 +199,7 @@ int run_command_line(const std::vector<Command>& commands, std::vector<std::stri
   const auto status = command.run(globals);
   const Status printed = finish_output();
   if (status && printed) return *status;
-  say("{}", (status ? printed.error() : status.error()).message);
+  complain((status ? printed.error() : status.error()).message);
   return command.failure_status;
 }
 

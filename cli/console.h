@@ -25,6 +25,12 @@ void say(fmt::format_string<Args...> format, Args&&... args) {
   say_line(fmt::format(format, std::forward<Args>(args)...));
 }
 
+// A message about a failure that the program outlives, or ends with.
+void complain(std::string_view message);
+
+// From now on each message is a JSON object, with `time`, `level` and `message`.
+void use_json_messages();
+
 // A message that only `--debug` shows.
 void debug(std::string_view message);
 void set_debug(bool enabled);

@@ -36,6 +36,12 @@ constexpr auto known_reasons = std::to_array<KnownReason>({
     {"tls_handshake", "the TLS handshake with the client failed",
      "The client may ignore the CA bundle in SSL_CERT_FILE, or pin its certificates. A "
      "passthrough: rule lets it through, uninspected."},
+    {"proxy_auth", "the client's proxy credentials are not an agent's, or not this listener's",
+     "Give the client the variables that `egret env` prints."},
+    {"gateway_address", "the host is one of the gateway's own listeners", "No rule allows this."},
+    {"credential_unavailable", "the source of a credential that it needs gives no value",
+     "The log's last `credential` event has the cause. Requests resume when the value is back."},
+    {"credential_withdrawn", "a new policy took away a credential that it needs", ""},
     {"too_many_connections", "the run has too many connections open",
      "No rule helps. The client must close or reuse its connections."},
 });

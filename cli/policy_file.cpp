@@ -24,9 +24,9 @@ bool has_entry(const Path& path) {
   return ::lstat(path.c_str(), &info) == 0;
 }
 
-Result<PolicyFile> parse_policy_at(const Path& path, const Globals& globals) {
+Result<PolicyFile> parse_policy_at(const Path& path, bool discovered) {
   EGRET_ASSIGN(std::string bytes, read_policy_bytes(path));
-  return parse_policy(std::move(bytes), path, !globals.policy_file);
+  return parse_policy(std::move(bytes), path, discovered);
 }
 
 // A policy beside what the store says of it, both read under one lock so that a concurrent
@@ -37,9 +37,9 @@ struct Examined {
   trust::Snapshot accepted;
 };
 
-Result<Examined> examine_policy(const Path& path, const Globals& globals, bool can_ask) {
+Result<Examined> examine_policy(const Path& path, bool discovered, bool can_ask) {
   EGRET_ASSIGN(const auto store, trust::Store::open());
-  EGRET_ASSIGN(PolicyFile policy, parse_policy_at(path, globals));
+  EGRET_ASSIGN(PolicyFile policy, parse_policy_at(path, discovered));
   // The policy's own bytes come first: no file is opened on an untrusted policy's word, except to
   // put its digest before the operator.
   EGRET_ASSIGN(auto distrust, store.reason_to_distrust(policy.snapshot, policy.discovered));
@@ -80,7 +80,7 @@ Result<Path> require_policy(const Globals& globals) {
 
 Result<PolicyFile> load_untrusted_policy(const Globals& globals) {
   EGRET_ASSIGN(const Path path, require_policy(globals));
-  EGRET_ASSIGN(PolicyFile policy, parse_policy_at(path, globals));
+  EGRET_ASSIGN(PolicyFile policy, parse_policy_at(path, !globals.policy_file));
   EGRET_TRY(read_referenced_files(policy));
   return policy;
 }
@@ -107,8 +107,11 @@ Result<PolicyFile> load_trusted_policy(const Globals& globals) {
     EGRET_ASSIGN(const Path here, starting_folder());
     return PolicyFile{.agent = agent_named_after(here)};
   }
-  const bool can_ask = trust::can_confirm();
-  EGRET_ASSIGN(Examined examined, examine_policy(*path, globals, can_ask));
+  return load_trusted_policy_at(*path, !globals.policy_file, trust::can_confirm());
+}
+
+Result<PolicyFile> load_trusted_policy_at(const Path& named_as, bool discovered, bool can_ask) {
+  EGRET_ASSIGN(Examined examined, examine_policy(named_as, discovered, can_ask));
   PolicyFile& policy = examined.policy;
   if (!examined.distrust) return std::move(policy);
   if (!can_ask) return needs_trust(policy, *examined.distrust);
@@ -116,7 +119,7 @@ Result<PolicyFile> load_trusted_policy(const Globals& globals) {
   say("{}:", *examined.distrust);
   trust::show_lines(trust::describe_changes(examined.accepted, policy.snapshot));
   if (!trust::confirm("Trust this policy?")) {
-    return error("{} stays untrusted, and nothing was done", shown_path(*path));
+    return error("{} stays untrusted, and nothing was done", shown_path(named_as));
   }
   EGRET_ASSIGN(const auto store, trust::Store::open());
   EGRET_TRY(store.save(policy.snapshot, trust::Standing::trusted));

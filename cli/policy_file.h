@@ -27,6 +27,7 @@ struct PolicyFile {
   policy::Policy policy;
   std::vector<vault::CredentialSpec> credentials;
   sandbox::Settings sandbox;
+  std::string sandbox_outline;  // Tells whether that section has changed.
   audit::Settings audit;
   std::vector<mirrors::Findings> mirrors;  // Empty until add_preset_mirrors().
 
@@ -60,6 +61,9 @@ Error needs_trust(const PolicyFile& policy, std::string_view reason);
 // The policy for a run: the one named with -c, or the nearest egret.yaml, or else an empty one.
 // Fails unless it is valid and trusted; on a terminal it may show what changed and ask.
 Result<PolicyFile> load_trusted_policy(const Globals& globals);
+
+// The same for the file at the absolute path `named_as`. Asks only if `can_ask`.
+Result<PolicyFile> load_trusted_policy_at(const Path& named_as, bool discovered, bool can_ask);
 
 // Notes, before a run starts, that its agent can write these places. A policy in one of them needs
 // trust again if it changes, even when it is named with -c.

@@ -174,6 +174,7 @@ Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool di
   }
   EGRET_TRY(check_tunnels(file));
   EGRET_ASSIGN(file.sandbox, sandbox::Settings::read(root["sandbox"]));
+  file.sandbox_outline = root["sandbox"].outline();
   EGRET_ASSIGN(file.audit, audit::Settings::read(root["audit"]));
   file.files = {path};
   file.warnings = warn_of_typed_secrets(bytes, name);

@@ -181,6 +181,16 @@ Result<std::vector<std::string>> Node::texts() const {
   return all;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a document's depth is limited.
+std::string Node::outline() const {
+  const Data& value = data();
+  std::string text = fmt::format("({}:{}", value.text.size(), value.text);
+  for (const Node& item : value.items) text += item.outline();
+  for (const Entry& entry : value.entries)
+    text += entry.key.outline() + "=" + entry.value.outline();
+  return text + ")";
+}
+
 Result<bool> Node::boolean() const {
   if (one_of({"true", "yes", "on"})) return true;
   if (one_of({"false", "no", "off"})) return false;

@@ -74,6 +74,9 @@ class Node {
   // What path() would make of `written`, for a path inside a longer value such as `file:PATH`.
   Result<Path> resolve_path(std::string_view written) const;
 
+  // A text that is the same for two values if they are, whatever their comments and layout.
+  std::string outline() const;
+
   const Data& data() const;  // For this folder alone: see node_data.h.
 
  private:

@@ -164,6 +164,7 @@ Result<Hop, Malformed> parse_request(std::string_view text, RequestHead& head) {
     headers.remove("sec-websocket-extensions");
   }
   head.read_wishes();
+  hop.proxy_authorization = headers.find("proxy-authorization").value_or("");
   remove_hop_headers(headers);
   return hop;
 }

@@ -28,6 +28,7 @@ struct Hop {
   bool version_1_0 = false;
   bool keep_alive = false;
   bool chunked = false;
+  std::string proxy_authorization;  // A request's.
 };
 
 // Each takes one whole head. After a failure, `head` holds as much as was understood.

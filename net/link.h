@@ -12,7 +12,7 @@ class Link {
   ~Link() { leave(); }
 
   bool alone() const { return next_ == this; }
-  Link& first() const { return *next_; }
+  Link& first() const { return *next_; }  // Of a head. Of a node, this is the one after it.
 
   void leave() {
     previous_->next_ = next_;

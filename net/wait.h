@@ -63,6 +63,21 @@ class Signal {
   Link waiting_;
 };
 
+// Something that happens once, and is remembered.
+class Latch {
+ public:
+  bool is_set() const { return set_; }
+  Wait wait() { return Wait(set_ ? nullptr : &signal_); }
+  void set() {
+    set_ = true;
+    signal_.notify();
+  }
+
+ private:
+  bool set_ = false;
+  Signal signal_;
+};
+
 Task<> sleep_for(Duration duration);
 
 // Never ends. The losing side of a race may have nothing left to do but wait to be cancelled.

@@ -91,7 +91,7 @@ Result<Mirror> Mirror::parse(std::string_view url) {
         "a mirror on this machine's loopback has another name in the sandbox, which its "
         "certificate lacks; use http://, or a name other than localhost");
   }
-  mirror.loopback = host.address().value_or(IpAddress::v4(0x7F000001));
+  mirror.loopback = host.address().value_or(IpAddress::loopback());
   EGRET_ASSIGN(host, Host::parse(loopback_mirror_name));
   return mirror;
 }

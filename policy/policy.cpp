@@ -55,7 +55,7 @@ bool Policy::has_preset(std::string_view name) const {
 }
 
 void Policy::allow_host_port(std::uint16_t port) {
-  const Endpoint place{IpAddress::v4(0x7F000001), port};
+  const Endpoint place{IpAddress::loopback(), port};
   allow.add(*Rule::parse("tcp:" + place.text(), Effect::grant));
   upstream.hosts[place.address.text()][port] = place;
 }

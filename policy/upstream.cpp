@@ -29,7 +29,7 @@ std::optional<HostAndPort> parse_host_and_port(std::string_view text) {
 }
 
 std::optional<IpAddress> address_without_dns(const Host& host) {
-  return host.is_loopback() && !host.address() ? IpAddress::v4(0x7F000001) : host.address();
+  return host.is_loopback() && !host.address() ? IpAddress::loopback() : host.address();
 }
 
 Status read_mapping(const config::Entry& entry, Upstream& upstream) {

@@ -19,7 +19,12 @@ Stages make_stages(const std::vector<vault::Credential>& credentials) {
 
 }  // namespace
 
-Agent::Agent(policy::Policy rules, std::vector<vault::Credential> loaded)
-    : policy(std::move(rules)), credentials(std::move(loaded)), stages(make_stages(credentials)) {}
+Agent::Agent(std::string called, policy::Policy rules, std::vector<vault::Credential> loaded,
+             std::shared_ptr<const tls::ExtraRoots> trusted)
+    : name(std::move(called)),
+      policy(std::move(rules)),
+      credentials(std::move(loaded)),
+      roots(std::move(trusted)),
+      stages(make_stages(credentials)) {}
 
 }  // namespace egret::proxy

@@ -15,6 +15,12 @@ inline constexpr std::chrono::seconds unexpected_port_time{1};  // For a tunnel'
 inline constexpr std::chrono::minutes client_idle_time{30};
 inline constexpr std::chrono::seconds linger_time{30};
 
+inline constexpr int login_tries = 4;                     // On one connection.
+inline constexpr int strangers_recorded_per_second = 10;  // On one loop.
+inline constexpr std::chrono::milliseconds drain_quiet_time{250};
+inline constexpr std::size_t admin_connections = 64;
+inline constexpr std::chrono::seconds admin_connection_time{10};
+
 inline constexpr std::chrono::seconds connect_time{30};  // TCP and TLS together.
 inline constexpr std::size_t idle_origin_connections = 512;
 inline constexpr std::chrono::seconds origin_idle_time{55};
@@ -32,5 +38,11 @@ inline constexpr std::uint64_t stream_resets_per_second = 100;
 
 inline constexpr std::size_t names = 65534;  // That the sandbox's DNS remembers.
 inline constexpr std::size_t named_port_listeners = 256;
+
+// Lifts the soft limit on descriptors to the hard one. Programs started afterwards inherit that.
+void raise_descriptor_limit();
+
+// `connections`, or as many as the limit on descriptors leaves for each of this many loops.
+std::size_t connections_per_loop(std::size_t loops);
 
 }  // namespace egret::proxy::limits

@@ -45,13 +45,19 @@ bool expect_host(SSL& ssl, const Host& host) {
 
 Result<ExtraRoots> ExtraRoots::load(std::string_view configured) {
   ExtraRoots roots;
+  if (const auto file = variable("SSL_CERT_FILE")) {
+    if (auto bundle = read_file(*file, max_bundle_size)) roots.bundle_ = std::move(*bundle);
+  }
+  return roots.with(configured);
+}
+
+Result<ExtraRoots> ExtraRoots::with(std::string_view configured) const {
+  ExtraRoots roots;
+  roots.bundle_ = bundle_;
   if (!configured.empty()) {
     auto certificates = read_certificates(configured);
     if (!certificates) return error("upstream.ca_file: {}", certificates.error().message);
     roots.configured_ = std::move(*certificates);
-  }
-  if (const auto file = variable("SSL_CERT_FILE")) {
-    if (auto bundle = read_file(*file, max_bundle_size)) roots.bundle_ = std::move(*bundle);
   }
   return roots;
 }
@@ -68,7 +74,7 @@ void Connector::start() {
   SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
   X509_STORE* store = SSL_CTX_get_cert_store(context_.get());
   add_system_roots(*store);
-  roots_.add_to(*store);
+  roots_->add_to(*store);
   // What the operator lists is trusted even if it is not self-signed. Strict mode stays off:
   // corporate chains fail it.
   X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);

@@ -17,6 +17,9 @@ class ExtraRoots {
   // SSL_CERT_FILE names is read now, before any agent could change it.
   static Result<ExtraRoots> load(std::string_view configured);
 
+  // The same for another `configured`, with that file as it was read.
+  Result<ExtraRoots> with(std::string_view configured) const;
+
   void add_to(X509_STORE& store) const;
 
  private:
@@ -27,7 +30,7 @@ class ExtraRoots {
 // Starts TLS to origins, and always verifies them. For one thread.
 class Connector {
  public:
-  explicit Connector(const ExtraRoots& roots) : roots_(roots) {}
+  explicit Connector(std::shared_ptr<const ExtraRoots> roots) : roots_(std::move(roots)) {}
 
   net::Task<Result<std::unique_ptr<TlsStream>>> connect(net::Socket socket, const Host& host,
                                                         Offer offer);
@@ -35,7 +38,7 @@ class Connector {
  private:
   void start();
 
-  const ExtraRoots& roots_;
+  std::shared_ptr<const ExtraRoots> roots_;
   Context context_;  // Made on first use.
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,7 +43,18 @@ struct Credential {
   CredentialSpec spec;
   Secret value;  // Fit for a header: not empty, and without control characters.
   std::string phantom;
+
+  // Those that it had before its value changed shape. Clients that are running still hold them.
+  std::vector<std::string> former_phantoms;
+
+  // Set if its source failed after the start. The value is then empty.
+  std::optional<Error> fault;
 };
+
+std::size_t count_faults(std::span<const Credential> credentials);
+
+// Null if there is none.
+const Credential* credential_named(std::span<const Credential> credentials, std::string_view name);
 
 // Fetches every value and derives its phantom. Fails if any credential has no usable value.
 // `password` is asked at most once, and only if a credential's source is the vault.

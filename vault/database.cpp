@@ -66,6 +66,13 @@ Result<Database> Database::open(const Path& file) {
 
 Result<Database> Database::draft(const Path& file) { return connect(":memory:", file); }
 
+bool Database::has_moved() {
+  int moved = 0;
+  const int status =
+      sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  return status != SQLITE_OK || moved != 0;
+}
+
 Result<std::string> Database::image() {
   sqlite3_int64 size = 0;
   const Handle<unsigned char, sqlite3_free> bytes(

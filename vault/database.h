@@ -47,6 +47,9 @@ class Database {
   // Checks SQLite's own structures and the file's size. Call it within a transaction.
   Status check_integrity();
 
+  // Whether the file has been renamed, replaced or deleted since it was opened.
+  bool has_moved();
+
   // The error for a file that is not as egret left it.
   Error damaged(std::string_view how) const;
   std::string shown_name() const;

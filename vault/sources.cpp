@@ -1,4 +1,6 @@
-// Fetches credentials' values from their sources.
+#include "vault/sources.h"
+
+#include <algorithm>
 #include <cstdlib>
 #include <optional>
 #include <system_error>
@@ -38,74 +40,126 @@ Result<Secret> value_from_file(const CredentialSpec& spec) {
                      fmt::format("the value of credential {} in {}", spec.name, shown));
 }
 
-// Opens the vault when a value is first wanted from it, and never tries twice.
-class Fetcher {
- public:
-  Fetcher(Path state_folder, PasswordSource password)
-      : state_folder_(std::move(state_folder)), password_(std::move(password)) {}
+// Reading a pipe could wait for ever, and would use the value up.
+bool is_pipe_or_device(const Source& source) {
+  std::error_code ignored;
+  return source.kind == Source::Kind::file && std::filesystem::is_other(source.name, ignored);
+}
 
-  Result<Secret> fetch(const CredentialSpec& spec) {
-    if (spec.source.kind == Source::Kind::env) return value_from_variable(spec);
-    if (spec.source.kind == Source::Kind::file) return value_from_file(spec);
-    return value_from_vault(spec);
-  }
-
- private:
-  Result<Secret> value_from_vault(const CredentialSpec& spec) {
-    const std::string& name = spec.source.name;
-    const Error absent =
-        error("credential {} has no value in the vault; store it with `egret vault add {}`",
-              spec.name, name);
-    if (!Store::exists(state_folder_)) return absent;
-    if (!store_) store_.emplace(Store::open(state_folder_, password_));
-    Result<Store>& store = *store_;
-    if (!store) return store.error();
-
-    EGRET_ASSIGN(auto entry, store->find(name));
-    if (!entry) return absent;
-    if (!entry->value) return damaged_entry(name);
-    EGRET_TRY(check_value(*entry->value, "the vault's entry " + name));
-    return std::move(*entry->value);
-  }
-
-  Path state_folder_;
-  PasswordSource password_;
-  std::optional<Result<Store>> store_;
-};
+void inherit_phantoms(Credential& credential, const Credential& earlier) {
+  credential.former_phantoms = earlier.former_phantoms;
+  credential.former_phantoms.push_back(earlier.phantom);
+  std::erase(credential.former_phantoms, credential.phantom);
+}
 
 }  // namespace
+
+std::size_t count_faults(std::span<const Credential> credentials) {
+  const auto has_fault = [](const Credential& credential) { return credential.fault.has_value(); };
+  return static_cast<std::size_t>(std::ranges::count_if(credentials, has_fault));
+}
+
+const Credential* credential_named(std::span<const Credential> credentials, std::string_view name) {
+  const auto found = std::ranges::find(credentials, name, [](const Credential& credential) {
+    return std::string_view(credential.spec.name);
+  });
+  return found == credentials.end() ? nullptr : &*found;
+}
+
+Result<std::vector<Credential>> Sources::load(const std::vector<CredentialSpec>& specs,
+                                              std::string_view agent,
+                                              std::span<const Credential> before) {
+  std::vector<Credential> credentials;
+  if (specs.empty()) return credentials;
+
+  forget_unusable_vault();
+  std::vector<Credential> failed;
+  for (const CredentialSpec& spec : specs) {
+    const Credential* earlier = credential_named(before, spec.name);
+    const bool known = earlier != nullptr && earlier->spec.source.text() == spec.source.text();
+    auto value = known ? fetch_again(*earlier) : fetch(spec);
+    if (value) {
+      credentials.push_back({spec, std::move(*value)});
+    } else if (known) {
+      failed.push_back({spec, {}, earlier->phantom, earlier->former_phantoms, value.error()});
+    } else {
+      return value.error();
+    }
+  }
+  EGRET_ASSIGN(const Secret key, load_phantom_key(state_folder_));
+  EGRET_TRY(assign_phantoms(credentials, key, agent));
+  for (Credential& credential : credentials) {
+    const Credential* earlier = credential_named(before, credential.spec.name);
+    if (earlier != nullptr) inherit_phantoms(credential, *earlier);
+  }
+  std::ranges::move(failed, std::back_inserter(credentials));
+  return credentials;
+}
+
+std::vector<Credential> Sources::at_hand(const std::vector<CredentialSpec>& specs) {
+  std::vector<Credential> credentials;
+  for (const CredentialSpec& spec : specs) {
+    if (is_pipe_or_device(spec.source)) continue;
+    if (auto value = fetch(spec)) credentials.push_back({spec, std::move(*value)});
+  }
+  return credentials;
+}
+
+std::vector<Path> Sources::files_behind(const std::vector<CredentialSpec>& specs) const {
+  std::vector<Path> files;
+  for (const CredentialSpec& spec : specs) {
+    const Source& source = spec.source;
+    if (source.kind == Source::Kind::vault) files.push_back(Store::file_in(state_folder_));
+    if (source.kind == Source::Kind::file && !is_pipe_or_device(source)) {
+      files.emplace_back(source.name);
+    }
+  }
+  return files;
+}
+
+void Sources::forget_unusable_vault() {
+  if (store_ && (!*store_ || !(*store_)->is_current())) store_.reset();
+}
+
+Result<Secret> Sources::fetch(const CredentialSpec& spec) {
+  if (spec.source.kind == Source::Kind::env) return value_from_variable(spec);
+  if (spec.source.kind == Source::Kind::file) return value_from_file(spec);
+  return value_from_vault(spec);
+}
+
+Result<Secret> Sources::fetch_again(const Credential& earlier) {
+  if (!is_pipe_or_device(earlier.spec.source)) return fetch(earlier.spec);
+  if (earlier.fault) return *earlier.fault;
+  return Secret(earlier.value.reveal());
+}
+
+Result<Secret> Sources::value_from_vault(const CredentialSpec& spec) {
+  const std::string& name = spec.source.name;
+  const Error absent =
+      error("credential {} has no value in the vault; store it with `egret vault add {}`",
+            spec.name, name);
+  if (!Store::exists(state_folder_)) return absent;
+  if (!store_) store_.emplace(Store::open(state_folder_, password_));
+  Result<Store>& store = *store_;
+  if (!store) return store.error();
+
+  EGRET_ASSIGN(auto entry, store->find(name));
+  if (!entry) return absent;
+  if (!entry->value) return damaged_entry(name);
+  EGRET_TRY(check_value(*entry->value, "the vault's entry " + name));
+  return std::move(*entry->value);
+}
 
 Result<std::vector<Credential>> load_credentials(const std::vector<CredentialSpec>& specs,
                                                  const Path& state_folder, std::string_view agent,
                                                  const PasswordSource& password) {
-  std::vector<Credential> credentials;
-  if (specs.empty()) return credentials;
-
-  Fetcher fetcher(state_folder, password);
-  for (const auto& spec : specs) {
-    EGRET_ASSIGN(Secret value, fetcher.fetch(spec));
-    credentials.push_back({spec, std::move(value), ""});
-  }
-  EGRET_ASSIGN(const Secret key, load_phantom_key(state_folder));
-  EGRET_TRY(assign_phantoms(credentials, key, agent));
-  return credentials;
+  return Sources(state_folder, password).load(specs, agent);
 }
 
 std::vector<Credential> credentials_at_hand(const std::vector<CredentialSpec>& specs,
                                             const Path& state_folder,
                                             const PasswordSource& password) {
-  std::vector<Credential> credentials;
-  Fetcher fetcher(state_folder, password);
-  for (const auto& spec : specs) {
-    // Reading a pipe could wait for ever, and would use the value up.
-    std::error_code ignored;
-    if (spec.source.kind == Source::Kind::file &&
-        !std::filesystem::is_regular_file(spec.source.name, ignored)) {
-      continue;
-    }
-    if (auto value = fetcher.fetch(spec)) credentials.push_back({spec, std::move(*value), ""});
-  }
-  return credentials;
+  return Sources(state_folder, password).at_hand(specs);
 }
 
 }  // namespace egret::vault

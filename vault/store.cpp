@@ -41,8 +41,6 @@ struct FreshKey {
   Secret key;
 };
 
-Path vault_file(const Path& state_folder) { return state_folder / "vault.db"; }
-
 bool may_exist(const Path& file) {
   struct stat info {};
   return ::lstat(file.c_str(), &info) == 0 || errno != ENOENT;
@@ -167,10 +165,12 @@ Result<bool> delete_entry(Database& database, std::string_view name) {
 Store::Store(Database database, Secret key, std::string salt)
     : database_(std::move(database)), key_(std::move(key)), salt_(std::move(salt)) {}
 
-bool Store::exists(const Path& state_folder) { return may_exist(vault_file(state_folder)); }
+Path Store::file_in(const Path& state_folder) { return state_folder / "vault.db"; }
+
+bool Store::exists(const Path& state_folder) { return may_exist(file_in(state_folder)); }
 
 Result<Store> Store::open(const Path& state_folder, const PasswordSource& password) {
-  EGRET_ASSIGN(Database database, Database::open(vault_file(state_folder)));
+  EGRET_ASSIGN(Database database, Database::open(file_in(state_folder)));
   Header header;
   EGRET_TRY(database.transaction(Access::read, [&]() -> Status {
     EGRET_ASSIGN(header, read_checked_header(database));
@@ -186,7 +186,7 @@ Result<Store> Store::open(const Path& state_folder, const PasswordSource& passwo
 
 Result<Store> Store::create(const Path& state_folder, const Secret& password) {
   // The file appears complete, so an empty or partial one is always damage, never a new vault.
-  const Path file = vault_file(state_folder);
+  const Path file = file_in(state_folder);
   EGRET_TRY(refuse_stray_journal(file));
   EGRET_ASSIGN(FreshKey fresh, make_key(password));
   EGRET_ASSIGN(Database draft, Database::draft(file));
@@ -208,6 +208,10 @@ Status Store::while_current(Access access, const std::function<Status()>& work) 
     }
     return work();
   });
+}
+
+bool Store::is_current() {
+  return !database_.has_moved() && while_current(Access::read, [] { return Status(); });
 }
 
 Result<std::vector<Store::Entry>> Store::entries() {

@@ -25,6 +25,8 @@ class Store {
     std::optional<Secret> value;  // Nothing if the entry is damaged.
   };
 
+  static Path file_in(const Path& state_folder);
+
   // False only if the vault is certainly absent. Any other trouble is for open() to report.
   static bool exists(const Path& state_folder);
 
@@ -33,6 +35,9 @@ class Store {
 
   // Makes an empty vault, whole or not at all. If there is one by then, opens that instead.
   static Result<Store> create(const Path& state_folder, const Secret& password);
+
+  // Whether the file is still the vault, and this key still its key.
+  bool is_current();
 
   // Every entry, in order of name.
   Result<std::vector<Entry>> entries();

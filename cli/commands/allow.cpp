@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/environment.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/live/reloading.h"
 #include "cli/policy_file.h"
 #include "cli/policy_reader.h"
 #include "cli/trust/store.h"
@@ -71,6 +73,13 @@ Result<std::optional<PolicyFile>> add_allow_rule(const Path& path, bool discover
   return after;
 }
 
+Result<int> apply_to_live_runs(const Path& policy) {
+  EGRET_ASSIGN(const Path state, state_folder());
+  EGRET_ASSIGN(auto runs, control::live_runs(state));
+  std::erase_if(runs, [&policy](const control::LiveRun& run) { return !uses_policy(run, policy); });
+  return reload_runs(state, runs, policy) ? exit_success : exit_negative;
+}
+
 Result<int> allow_rule(const Globals& globals, const AllowOptions& options) {
   const std::string typed = options.target ? options.rule + " " + *options.target : options.rule;
   EGRET_ASSIGN(const std::string rule, policy::Policy().allow_typed(typed));
@@ -83,11 +92,11 @@ Result<int> allow_rule(const Globals& globals, const AllowOptions& options) {
   EGRET_ASSIGN(const auto policy, add_allow_rule(path, !globals.policy_file, rule));
   if (!policy) {
     say("{} already has the rule `{}`", shown_path(path), rule);
-    return exit_success;
+    return apply_to_live_runs(path);
   }
-  say("added `{}` to {}; it takes effect at the next run", rule, shown_path(path));
+  say("added `{}` to {}", rule, shown_path(path));
   for (const auto& warning : policy->warnings) say("warning: {}", warning);
-  return exit_success;
+  return apply_to_live_runs(path);
 }
 
 }  // namespace
@@ -95,7 +104,7 @@ Result<int> allow_rule(const Globals& globals, const AllowOptions& options) {
 Command allow_command() {
   const auto options = std::make_shared<AllowOptions>();
   return {.name = "allow",
-          .summary = "Add a rule to the policy, keeping its comments and its trust",
+          .summary = "Add a rule to the policy, and apply it to its live runs",
           .parameters = {{"RULE", &options->rule,
                           "[METHODS ][http://]HOST[:PORT][/PATH], or preset:NAME"},
                          {"TARGET", &options->target, "The rest, if RULE is only the methods"}},

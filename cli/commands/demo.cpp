@@ -23,8 +23,7 @@ Status demo_in(const Path& folder) {
   const std::string key = "sk-" + random_hex(32);
   net::Loop loop;
   DemoOrigin origin(origin_ca, key);
-  EGRET_ASSIGN(auto listener,
-               net::Listener::open(net::host_network, {IpAddress::v4(INADDR_LOOPBACK), 0}));
+  EGRET_ASSIGN(auto listener, net::Listener::open(net::host_network, {IpAddress::loopback(), 0}));
   const DemoSetting setting{folder, key, origin, listener.address(), origin_ca.certificate_pem()};
 
   net::Signal done;

@@ -6,6 +6,7 @@
 #include "cli/client_setup.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/live/live_client.h"
 #include "cli/password.h"
 #include "cli/policy_set.h"
 #include "tls-mitm/authority.h"
@@ -90,7 +91,8 @@ Result<int> print_client_variables(const Globals& globals, const EnvOptions& opt
   }
 
   EGRET_ASSIGN(const Path state, open_state_folder());
-  EGRET_ASSIGN(ClientSetup client, client_from_policy(globals, options, state));
+  EGRET_ASSIGN(const auto live, client_of_live_serve(globals, options.agent, state));
+  EGRET_ASSIGN(ClientSetup client, live ? *live : client_from_policy(globals, options, state));
   if (proxy) client.proxy = *proxy;
   EGRET_ASSIGN(const Path bundle, bundle_for_clients(options, state));
   EGRET_ASSIGN(const auto variables, client_variables(client, state, bundle));

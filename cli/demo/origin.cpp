@@ -21,7 +21,8 @@ net::Task<> DemoOrigin::serve_connection(net::Socket socket) {
   const proxy::ExchangeHandler handle = [this](proxy::ClientExchange& client) {
     return answer(client);
   };
-  co_await proxy::serve_http2(**stream, Scheme::https, handle);
+  net::Latch never;
+  co_await proxy::serve_http2(**stream, Scheme::https, handle, never);
 }
 
 net::Task<> DemoOrigin::answer(proxy::ClientExchange& client) {

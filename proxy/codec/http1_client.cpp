@@ -42,7 +42,7 @@ net::Task<Progress> Http1Client::respond(const http::ResponseHead& head, Body& b
   upgraded_ = head.body.is_tunnel();
   ends_with_stream_ = upgraded_ || (head.body.kind == Kind::open && !chunked);
   // After an early response nobody knows whether the rest of the request's body will follow.
-  keep_alive_ = hop_.keep_alive && wire_.body_ended() && !ends_with_stream_;
+  keep_alive_ = hop_.keep_alive && wire_.body_ended() && !ends_with_stream_ && !closing_.is_set();
 
   Secret text(http::write_response(head, {hop_.version_1_0, keep_alive_}));
   auto sent = co_await wire_.send(std::move(text), head.body, chunked, body);

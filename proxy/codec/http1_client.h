@@ -2,13 +2,16 @@
 
 #include "proxy/codec/exchange.h"
 #include "proxy/codec/http1_wire.h"
+#include "proxy/codec/login.h"
 
 namespace egret::proxy {
 
 // A client's HTTP/1 connection, and the exchange that is current on it.
 class Http1Client final : public ClientExchange {
  public:
-  explicit Http1Client(net::Stream& stream) : stream_(stream), wire_(stream, Side::client) {}
+  // Once `closing` is set, the next response is the connection's last, and says so.
+  Http1Client(net::Stream& stream, const net::Latch& closing)
+      : stream_(stream), closing_(closing), wire_(stream, Side::client) {}
 
   // Begins the next exchange. False if the connection can carry no more; call close() then.
   net::Task<bool> next_request();
@@ -18,6 +21,12 @@ class Http1Client final : public ClientExchange {
 
   // What has been read past the current head, for when a CONNECT takes the stream from HTTP.
   std::string_view unread() { return wire_.unread().text(); }
+
+  // The current request's proxy credentials.
+  std::optional<Login> login() const {
+    if (hop_.proxy_authorization.empty()) return std::nullopt;
+    return Login::from_header(hop_.proxy_authorization);
+  }
 
   http::RequestHead& head() override { return head_; }
   const std::optional<http::Malformed>& flaw() const override { return flaw_; }
@@ -29,6 +38,7 @@ class Http1Client final : public ClientExchange {
 
  private:
   net::Stream& stream_;
+  const net::Latch& closing_;
   Http1Wire wire_;
   http::RequestHead head_;
   std::optional<http::Malformed> flaw_;

@@ -55,15 +55,22 @@ net::Task<> serve_stream(std::unique_ptr<Http2Stream> stream, Scheme scheme,
   if (has_request) co_await handle(client);
 }
 
+net::Task<> announce_closing(Http2Session& session, net::Latch& closing) {
+  co_await closing.wait();
+  session.announce_shutdown();
+  co_await net::forever();
+}
+
 }  // namespace
 
-net::Task<> serve_http2(net::Stream& stream, Scheme scheme, ExchangeHandler handle) {
+net::Task<> serve_http2(net::Stream& stream, Scheme scheme, ExchangeHandler handle,
+                        net::Latch& closing) {
   std::optional<Http2Session> session;
   net::TaskGroup exchanges;
   session.emplace(stream, Side::client, [&](std::unique_ptr<Http2Stream> opened) {
     exchanges.spawn(serve_stream(std::move(opened), scheme, handle));
   });
-  co_await session->run();
+  co_await net::until(session->run(), announce_closing(*session, closing));
 }
 
 }  // namespace egret::proxy

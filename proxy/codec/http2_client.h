@@ -11,6 +11,8 @@ namespace egret::proxy {
 using ExchangeHandler = std::function<net::Task<>(ClientExchange&)>;
 
 // Serves a client's HTTP/2 connection until it ends, with a task of `handle` for each stream.
-net::Task<> serve_http2(net::Stream& stream, Scheme scheme, ExchangeHandler handle);
+// When `closing` is set, the client is told to open no more.
+net::Task<> serve_http2(net::Stream& stream, Scheme scheme, ExchangeHandler handle,
+                        net::Latch& closing);
 
 }  // namespace egret::proxy

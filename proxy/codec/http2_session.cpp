@@ -49,6 +49,11 @@ Http2Session::Http2Session(net::Stream& stream, Side peer, Acceptor accept)
 
 Http2Session::~Http2Session() { opened_.clear(); }
 
+void Http2Session::announce_shutdown() {
+  nghttp2_submit_shutdown_notice(session_.get());
+  want_to_write();
+}
+
 bool Http2Session::is_open() const {
   return !end_ && nghttp2_session_check_request_allowed(session_.get()) != 0;
 }

@@ -32,6 +32,9 @@ class Http2Session {
   // Ends with the connection, or when it has been idle for too long, and closes every stream.
   net::Task<> run();
 
+  // Toward a client: a GOAWAY that refuses none of the streams already on their way.
+  void announce_shutdown();
+
   // Toward an origin: whether new requests are taken at all, and how many at once. That is one
   // until the origin's settings have come.
   bool is_open() const;

@@ -24,18 +24,26 @@ net::Task<Result<std::string>> read_exactly(net::Socket& socket, std::size_t siz
   co_return bytes;
 }
 
-net::Task<Status> agree_on_method(net::Socket& socket) {
-  EGRET_CO_ASSIGN(const std::string start, co_await read_exactly(socket, 2));
-  EGRET_CO_ASSIGN(const std::string methods, co_await read_exactly(socket, number(start[1])));
-  const bool possible = contains(methods, "\0"sv);
-  EGRET_CO_TRY(co_await net::write_all(socket, possible ? "\x05\0"sv : "\x05\xFF"sv));
-  co_return possible ? Status() : error("the SOCKS client insists on authentication");
+// Bytes that follow their count.
+net::Task<Result<std::string>> read_counted(net::Socket& socket) {
+  EGRET_CO_ASSIGN(const std::string size, co_await read_exactly(socket, 1));
+  co_return co_await read_exactly(socket, number(size[0]));
+}
+
+net::Task<Status> check_login(net::Socket& socket, const LoginCheck& accept) {
+  EGRET_CO_TRY(co_await net::write_all(socket, "\x05\x02"sv));
+  EGRET_CO_TRY(co_await read_exactly(socket, 1));
+  Login login;
+  EGRET_CO_ASSIGN(login.user, co_await read_counted(socket));
+  EGRET_CO_ASSIGN(login.password, co_await read_counted(socket));
+  const bool accepted = accept(login);
+  EGRET_CO_TRY(co_await net::write_all(socket, accepted ? "\x01\0"sv : "\x01\x01"sv));
+  co_return accepted ? Status() : error("the SOCKS login is refused");
 }
 
 net::Task<Result<Host>> read_host(net::Socket& socket, char type) {
   if (type == name) {
-    EGRET_CO_ASSIGN(const std::string size, co_await read_exactly(socket, 1));
-    EGRET_CO_ASSIGN(const std::string text, co_await read_exactly(socket, number(size[0])));
+    EGRET_CO_ASSIGN(const std::string text, co_await read_counted(socket));
     co_return Host::parse(text);
   }
   if (type != ipv4 && type != ipv6) co_return error("the SOCKS address is of an unknown type");
@@ -59,8 +67,16 @@ std::string reply(Answer answer) {
   return {version, static_cast<char>(answer), 0, ipv4, 0, 0, 0, 0, 0, 0};
 }
 
+net::Task<Status> greet(net::Socket& socket, const LoginCheck& accept) {
+  EGRET_CO_TRY(co_await read_exactly(socket, 1));
+  EGRET_CO_ASSIGN(const std::string methods, co_await read_counted(socket));
+  if (contains(methods, "\x02"sv)) co_return co_await check_login(socket, accept);
+  const bool possible = contains(methods, "\0"sv) && accept(std::nullopt);
+  EGRET_CO_TRY(co_await net::write_all(socket, possible ? "\x05\0"sv : "\x05\xFF"sv));
+  co_return possible ? Status() : error("the SOCKS client offers no authentication that will do");
+}
+
 net::Task<Result<Destination>> read_request(net::Socket& socket) {
-  EGRET_CO_TRY(co_await agree_on_method(socket));
   auto target = co_await read_target(socket);
   if (!target) {
     const std::string refusal = reply(Answer::unsupported);

@@ -15,6 +15,11 @@ std::string acceptance_of(Opening opening) {
   return opening == Opening::socks5 ? socks5::reply(socks5::Answer::succeeded) : "";
 }
 
+net::Task<bool> tell_client(net::Socket& socket, std::string answer) {
+  const Status written = co_await net::write_all(socket, answer);
+  co_return written.ok();
+}
+
 TunnelClient::TunnelClient(net::Socket& socket, Opening opening,
                            std::optional<http::Malformed> flaw)
     : socket_(socket),

@@ -16,6 +16,9 @@ enum class Opening { none, connect, socks5 };
 // The answer that lets it go ahead.
 std::string acceptance_of(Opening opening);
 
+// Writes such an answer. False if the client is gone.
+net::Task<bool> tell_client(net::Socket& socket, std::string answer);
+
 class TunnelClient final : public ClientExchange {
  public:
   TunnelClient(net::Socket& socket, Opening opening, std::optional<http::Malformed> flaw);

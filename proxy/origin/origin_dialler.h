@@ -22,7 +22,8 @@ class OriginDialler {
     bool forwarded = false;  // It ends at the corporate proxy, not at the origin.
   };
 
-  explicit OriginDialler(const tls::ExtraRoots& roots) : connector_(roots) {}
+  explicit OriginDialler(std::shared_ptr<const tls::ExtraRoots> roots)
+      : connector_(std::move(roots)) {}
 
   net::Task<Result<Connection, Failure>> dial(const ClearedRequest& cleared, Versions versions);
 

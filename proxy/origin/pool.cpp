@@ -49,7 +49,8 @@ struct Pool::Site {
   }
 };
 
-Pool::Pool(const tls::ExtraRoots& roots) : dialler_(roots), spare_window_(limits::spare_window) {}
+Pool::Pool(std::shared_ptr<const tls::ExtraRoots> roots)
+    : dialler_(std::move(roots)), spare_window_(limits::spare_window) {}
 Pool::~Pool() = default;
 
 net::Task<Result<Pool::Exchange, Failure>> Pool::begin(const ClearedRequest& cleared, Wish wish) {

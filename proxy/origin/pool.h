@@ -21,7 +21,7 @@ class Pool {
   };
   using Exchange = std::unique_ptr<OriginExchange>;
 
-  explicit Pool(const tls::ExtraRoots& roots);
+  explicit Pool(std::shared_ptr<const tls::ExtraRoots> roots);
   ~Pool();
 
   // The exchange must not outlive the pool or `cleared`.

@@ -1,5 +1,7 @@
 #include "proxy/origin/route.h"
 
+#include <algorithm>
+
 namespace egret::proxy {
 
 namespace {
@@ -42,6 +44,15 @@ Result<Route, Route::Lack> Route::vet(std::span<const IpAddress> found,
   if (!permitted.empty()) return Route(std::move(permitted));
   // The address itself is left out: the agent has no need to learn the operator's network.
   return Lack(private_address(fmt::format("the address of {}", destination.host.text())));
+}
+
+// A name that has merely been sent elsewhere keeps its open requests.
+bool Route::is_permitted_by(const policy::Upstream& upstream,
+                            const Destination& destination) const {
+  const auto is_permitted = [&](const Endpoint& endpoint) {
+    return upstream.permits(endpoint.address, destination);
+  };
+  return proxy_ || upstream.mapped(destination) || std::ranges::all_of(addresses_, is_permitted);
 }
 
 }  // namespace egret::proxy

@@ -26,6 +26,9 @@ class Route {
   static Result<Route, Lack> vet(std::span<const IpAddress> found, const policy::Upstream& upstream,
                                  const Destination& destination);
 
+  // Whether another policy, too, lets the gateway be connected there.
+  bool is_permitted_by(const policy::Upstream& upstream, const Destination& destination) const;
+
   std::span<const Endpoint> addresses() const { return addresses_; }
 
   // If there is one, the addresses are its own, and it is given the destination's name unresolved.

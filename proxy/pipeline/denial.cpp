@@ -35,4 +35,9 @@ Denial private_address(std::string_view what) {
                       what)};
 }
 
+// The cause is for the operator, and is in the log's `credential` event.
+Denial credential_unavailable(std::string_view name) {
+  return {"credential_unavailable", fmt::format("the source of {} gives no value now", name), 503};
+}
+
 }  // namespace egret::proxy

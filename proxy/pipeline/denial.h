@@ -14,6 +14,9 @@ struct Denial {
   int status = 403;
   std::string rule;            // The rule that refuses it, if one does.
   std::string suggested_rule;  // A rule that would allow it, if one would.
+
+  // Whether trying again would get the same answer.
+  bool is_lasting() const { return status < 500; }
 };
 
 // For a decision that is not to allow.
@@ -22,5 +25,6 @@ Denial denial_for(const policy::Decision& decision, const policy::Query& query);
 Denial bad_request(std::string_view flaw);
 Denial port_closed(const Host& host, std::uint16_t port);
 Denial private_address(std::string_view what);
+Denial credential_unavailable(std::string_view name);
 
 }  // namespace egret::proxy

@@ -4,29 +4,36 @@
 
 namespace egret::proxy {
 
-Journal::Journal(audit::ChainWriter& chain) : chain_(chain) { writer_.spawn(write_each_turn()); }
+Journal::Journal(Logbook& book, std::string agent) : book_(book), agent_(std::move(agent)) {
+  writer_.spawn(write_each_turn());
+}
 
 audit::Sequence Journal::record(const audit::RequestRecord& request) {
-  const bool tunnel = !request.protocol.empty();
-  if (!tunnel) ++tally_.requests;
-  if (tunnel && request.allowed) ++tally_.tunnels;
-  if (!request.allowed) ++(tunnel ? tally_.denied_connections : tally_.denied_requests);
   note_change();
-  return chain_.append(request);
+  const Logbook::Page page = book_.open(agent_);
+  page.tally.count(request);
+  page.meter.count(request);
+  return page.chain.append(request);
 }
 
 void Journal::record(const audit::OutcomeRecord& outcome) {
   note_change();
-  chain_.append(outcome);
+  const Logbook::Page page = book_.open(agent_);
+  page.meter.count(outcome);
+  page.chain.append(outcome);
 }
 
 void Journal::record(std::string_view event, std::initializer_list<audit::Field> fields) {
   note_change();
-  chain_.append(event, fields);
+  book_.open(agent_).chain.append(event, fields);
 }
 
 void Journal::record_refused(const Connection& connection, const Denial& denial) {
-  ++tally_.denied_connections;
+  {
+    const Logbook::Page page = book_.open(agent_);
+    ++page.tally.denied_connections;
+    page.meter.count_refused(denial.reason);
+  }
   record("connect", {{"decision", std::string_view("deny")},
                      {"reason", denial.reason},
                      {"detail", std::string_view(denial.detail)},
@@ -40,10 +47,11 @@ void Journal::record_refused(const Connection& connection, const Denial& denial)
 }
 
 void Journal::tally_denial(std::string_view what, const Denial& denial) {
-  tally_.add({.what = chain_.concealed(what),
-              .reason = std::string(denial.reason),
-              .detail = chain_.concealed(denial.detail),
-              .suggested_rule = chain_.concealed(denial.suggested_rule)});
+  const Logbook::Page page = book_.open(agent_);
+  page.tally.add({.what = page.chain.concealed(what),
+                  .reason = std::string(denial.reason),
+                  .detail = page.chain.concealed(denial.detail),
+                  .suggested_rule = page.chain.concealed(denial.suggested_rule)});
 }
 
 void Journal::note_change() {
@@ -66,7 +74,7 @@ net::Task<> Journal::write_each_turn() {
     if (!awaited_) co_await change_.wait().or_for(std::chrono::milliseconds(2));
     co_await net::Loop::current().end_of_turn();
     changed_ = awaited_ = false;
-    last_write_ = chain_.flush();
+    last_write_ = book_.flush();
     written_.notify();
   }
 }

@@ -2,18 +2,17 @@
 
 #include <optional>
 
-#include "audit/chain_writer.h"
 #include "net/task_group.h"
 #include "proxy/pipeline/denial.h"
-#include "proxy/pipeline/tally.h"
+#include "proxy/pipeline/logbook.h"
 
 namespace egret::proxy {
 
-// The gateway's side of the log. What is committed in one turn of the loop is written at its end,
-// in one system call. Other records go along with those, or else after a moment.
+// One agent's side of the log, on one loop. What is committed in one turn of the loop is written at
+// its end, in one system call. Other records go along with those, or else after a moment.
 class Journal {
  public:
-  explicit Journal(audit::ChainWriter& chain);
+  Journal(Logbook& book, std::string agent);
 
   audit::Sequence record(const audit::RequestRecord& request);
   void record(const audit::OutcomeRecord& outcome);
@@ -30,8 +29,7 @@ class Journal {
 
   // Counts a denial for the run's summary.
   void tally_denial(std::string_view what, const Denial& denial);
-  void tally_expected_denial() { ++tally_.expected_denials; }
-  const Tally& tally() const { return tally_; }
+  void tally_expected_denial() { ++book_.open(agent_).tally.expected_denials; }
 
   // Waits until the kernel has the record, or cannot be given it.
   net::Task<Result<audit::Receipt>> commit(audit::Sequence record);
@@ -40,8 +38,8 @@ class Journal {
   net::Task<> write_each_turn();
   void note_change();
 
-  audit::ChainWriter& chain_;
-  Tally tally_;
+  Logbook& book_;
+  const std::string agent_;
   bool changed_ = false;
   bool awaited_ = false;
   net::Signal change_;

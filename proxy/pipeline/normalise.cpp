@@ -14,7 +14,12 @@ Denial mismatch(std::string_view place, std::string_view named, const Destinatio
 std::optional<Denial> read_absolute_target(Request& request, const Entry& entry) {
   auto target = http::Target::parse(request.head.method, request.head.target);
   if (!target) return bad_request(target.error().message);
-  if (!target->scheme && !entry.target) {
+  if (!target->scheme && entry.transparent) {
+    const auto named =
+        Destination::parse(Scheme::http, request.head.headers.find("host").value_or(""));
+    if (!named) return bad_request("Host: " + named.error().message);
+    request.destination = {Scheme::http, named->host, default_port(Scheme::http)};
+  } else if (!target->scheme && !entry.target) {
     return bad_request("this is a proxy, which takes CONNECT or a whole URL");
   }
   std::optional<Denial> denial;

@@ -1,8 +1,12 @@
 #include "proxy/pipeline/pipeline.h"
 
+#include <algorithm>
+
 #include "proxy/limits.h"
+#include "proxy/origin/own_listeners.h"
 #include "proxy/pipeline/cleared_request.h"
 #include "proxy/pipeline/filtered_origin.h"
+#include "proxy/pipeline/judgement.h"
 #include "proxy/pipeline/normalise.h"
 #include "proxy/pipeline/replies.h"
 #include "proxy/pipeline/request_log.h"
@@ -25,10 +29,11 @@ bool plan_retry(const Failure& failure, const http::RequestHead& head, Pool::Wis
 }  // namespace
 
 // One request's way through the phases.
-class Pipeline::Passage {
+class Pipeline::Passage : public net::Link {
  public:
   Passage(Pipeline& pipeline, ClientExchange& client, const Entry& entry)
       : pipeline_(pipeline),
+        pool_(pipeline.pool_),
         client_(client),
         entry_(entry),
         request_{pipeline.agent_, std::move(client.head()), entry.target.value_or(Destination{}),
@@ -37,6 +42,7 @@ class Pipeline::Passage {
         upload_(request_.head.is_websocket() ? frames_ : client.body(), request_.head.body),
         log_(pipeline.journal_, entry, request_, upload_) {
     ++pipeline_.passages_;
+    ++pipeline_.begun_;
   }
   ~Passage() { --pipeline_.passages_; }
 
@@ -56,19 +62,11 @@ class Pipeline::Passage {
     if (!upload_.rewind() && first.error().kind == Failure::Kind::malformed) {
       return bad_request(first.error().message);
     }
-
-    const policy::Query query = request_.query();
-    request_.decision = request_.agent->policy.decide(query);
-    std::optional<Denial> denial;
-    if (!request_.decision.allowed()) denial = denial_for(request_.decision, query);
-    for (const auto& inspector : request_.agent->stages.inspectors) {
-      auto objection = inspector->inspect(request_);
-      if (!denial) denial = std::move(objection);
-    }
-    return denial;
+    return decide_and_inspect(request_);
   }
 
   net::Task<> refuse(Denial denial) {
+    leave();
     Reply reply = denial_reply(request_, denial);
     denial.status = reply.head.status;
     // The answer is the same whether or not the record could be written.
@@ -78,24 +76,69 @@ class Pipeline::Passage {
 
   // Resolve and vet, record, add credentials, send.
   net::Task<> forward() {
+    pipeline_.allowed_.append(*this);
     auto route = co_await Route::find(pipeline_.resolver_, request_.agent->policy.upstream,
                                       request_.destination);
     if (!route) {
       if (const auto* denial = std::get_if<Denial>(&route.error()))
         co_return co_await refuse(*denial);
-      co_return co_await fail(request_, std::get<Failure>(route.error()));
+      co_return co_await fail(std::get<Failure>(route.error()));
     }
+    route_ = &*route;
+    if (auto denial = check_route()) co_return co_await refuse(std::move(*denial));
 
     const audit::Sequence intent = log_.intend(route->addresses().front().text());
     const auto receipt = co_await pipeline_.journal_.commit(intent);
     if (!receipt) co_return co_await refuse_unrecorded(receipt.error());
 
-    const ClearedRequest cleared(std::move(request_), std::move(*route), *receipt);
+    const ClearedRequest& cleared =
+        cleared_.emplace(std::move(request_), std::move(*route), *receipt);
+    route_ = &cleared.route();
     const Progress sent = co_await send(cleared);
-    if (!sent) co_await fail(cleared.request(), sent.error());
+    if (!sent) co_await fail(sent.error());
+  }
+
+  // Ends when forward() is to be given up.
+  net::Task<> interruption() { co_await net::until(client_.hang_up(), revocation()); }
+
+  // The pipeline has a new snapshot.
+  void reconsider() {
+    if (!objection_) objection_ = objection_of(pipeline_.agent_, request(), route_);
+    if (objection_) revoked_.set();
+  }
+
+  // Whether forward() was given up for that snapshot's sake, before it had an answer of its own.
+  bool is_revoked() const { return objection_ && !alone(); }
+
+  void note_cut_off(std::string cause) { log_.end(audit::Outcome::cut_off, std::move(cause)); }
+
+  net::Task<> break_off() {
+    leave();
+    const Denial& denial = objection_.value();
+    if (!log_.has_intent()) co_return co_await refuse(denial);
+    note_cut_off("closed by a new policy: " + denial.detail);
+    if (client_.has_responded()) co_return;
+    Reply reply = denial_reply(request(), denial);
+    log_.delivery().status = reply.head.status;
+    co_await send_reply(client_, std::move(reply));
   }
 
  private:
+  const Request& request() const { return cleared_ ? cleared_->request() : request_; }
+  net::Task<> revocation() { co_await revoked_.wait(); }
+
+  std::optional<Denial> check_route() const {
+    const auto is_own = [this](const Endpoint& address) {
+      return reaches_own_listener(address, pipeline_.own_listeners_);
+    };
+    if (std::ranges::any_of(route_->addresses(), is_own)) {
+      return Denial{"gateway_address", "that address is one of the gateway's own listeners"};
+    }
+    // The policy may have changed while the name was being resolved.
+    if (request_.agent == pipeline_.agent_) return std::nullopt;
+    return objection_of(pipeline_.agent_, request_, route_);
+  }
+
   net::Task<Progress> send(const ClearedRequest& cleared) {
     const Request& request = cleared.request();
     http::SecretFields secrets;
@@ -103,7 +146,7 @@ class Pipeline::Passage {
 
     Pool::Wish wish;
     for (int tries = 1;; ++tries) {
-      EGRET_CO_ASSIGN(const auto origin, co_await pipeline_.pool_.begin(cleared, wish));
+      EGRET_CO_ASSIGN(const auto origin, co_await pool_->begin(cleared, wish));
       if (request.head.expects_continue && tries == 1) {
         const http::ResponseHead go_on{100, "Continue"};
         EGRET_CO_TRY(co_await client_.send_interim(go_on));
@@ -118,14 +161,15 @@ class Pipeline::Passage {
     }
   }
 
-  net::Task<> fail(const Request& request, const Failure& failure) {
+  net::Task<> fail(const Failure& failure) {
     using audit::Outcome;
+    leave();
     if (failure.side == Side::client && failure.kind != Failure::Kind::malformed) {
       log_.end(Outcome::cancelled, failure.message);
     } else if (client_.has_responded()) {
       log_.end(Outcome::cut_off, failure.message);
     } else {
-      Reply reply = failure_reply(request, failure);
+      Reply reply = failure_reply(request(), failure);
       log_.delivery().status = reply.head.status;
       log_.end(Outcome::failed, failure.message);
       co_await send_reply(client_, std::move(reply));
@@ -134,6 +178,7 @@ class Pipeline::Passage {
 
   // The intent may yet be written, when the log recovers. Its outcome says that it was not sent.
   net::Task<> refuse_unrecorded(const Error& cause) {
+    leave();
     const Denial denial{"audit_unavailable", "the audit log cannot be written", 503};
     log_.delivery().status = denial.status;
     log_.end(audit::Outcome::failed, cause.message);
@@ -142,20 +187,51 @@ class Pipeline::Passage {
   }
 
   Pipeline& pipeline_;
+  const std::shared_ptr<Pool> pool_;
   ClientExchange& client_;
   const Entry& entry_;
   Request request_;
   WebSocketBody frames_;
   Upload upload_;
   RequestLog log_;
+  const Route* route_ = nullptr;
+  std::optional<ClearedRequest> cleared_;
+  std::optional<Denial> objection_;
+  net::Latch revoked_;
 };
+
+Pipeline::Pipeline(std::shared_ptr<const Agent> agent, Journal& journal, net::Resolver& resolver,
+                   std::span<const Endpoint> own_listeners)
+    : agent_(std::move(agent)),
+      journal_(journal),
+      resolver_(resolver),
+      own_listeners_(own_listeners),
+      pool_(std::make_shared<Pool>(agent_->roots)) {}
+
+void Pipeline::adopt(std::shared_ptr<const Agent> agent) {
+  if (agent == agent_) return;
+  if (agent->roots != agent_->roots) pool_ = std::make_shared<Pool>(agent->roots);
+  agent_ = std::move(agent);
+  for_each_allowed(&Passage::reconsider);
+}
+
+void Pipeline::expect_cut_off(const std::string& cause) {
+  for_each_allowed([&cause](Passage& passage) { passage.note_cut_off(cause); });
+}
+
+void Pipeline::for_each_allowed(const std::function<void(Passage&)>& act) {
+  for (net::Link* link = &allowed_.first(); link != &allowed_; link = &link->first()) {
+    act(static_cast<Passage&>(*link));
+  }
+}
 
 net::Task<> Pipeline::handle(ClientExchange& client, const Entry& entry) {
   Passage passage(*this, client, entry);
   if (auto denial = passage.judge()) {
     co_await passage.refuse(std::move(*denial));
   } else {
-    co_await net::until(passage.forward(), client.hang_up());
+    const bool finished = co_await net::until(passage.forward(), passage.interruption());
+    if (!finished && passage.is_revoked()) co_await passage.break_off();
   }
 }
 

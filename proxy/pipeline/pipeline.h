@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <span>
 
 #include "net/resolver.h"
 #include "proxy/agent.h"
@@ -16,22 +18,36 @@ namespace egret::proxy {
 //   record
 class Pipeline {
  public:
-  Pipeline(std::shared_ptr<const Agent> agent, Journal& journal, const tls::ExtraRoots& roots)
-      : agent_(std::move(agent)), journal_(journal), pool_(roots) {}
+  // `own_listeners` are never dialled, and must outlive the pipeline.
+  Pipeline(std::shared_ptr<const Agent> agent, Journal& journal, net::Resolver& resolver,
+           std::span<const Endpoint> own_listeners);
 
   // Answers the client's current request, unless the client gives up first.
   net::Task<> handle(ClientExchange& client, const Entry& entry);
 
+  // Applies `agent` from now on, and ends the requests in progress that it would not allow.
+  void adopt(std::shared_ptr<const Agent> agent);
+
+  // The requests in progress are about to be cancelled for this cause, and not by their clients.
+  void expect_cut_off(const std::string& cause);
+
   const policy::Policy& policy() const { return agent_->policy; }
+  std::size_t in_progress() const { return passages_; }
+  std::uint64_t begun() const { return begun_; }
 
  private:
   class Passage;
 
+  void for_each_allowed(const std::function<void(Passage&)>& act);
+
   std::shared_ptr<const Agent> agent_;
   Journal& journal_;
-  net::Resolver resolver_;
-  Pool pool_;
+  net::Resolver& resolver_;
+  std::span<const Endpoint> own_listeners_;
+  std::shared_ptr<Pool> pool_;  // Replaced with the roots that its connections were verified by.
   std::size_t passages_ = 0;
+  std::uint64_t begun_ = 0;
+  net::Link allowed_;  // The passages that a new policy could end.
 };
 
 }  // namespace egret::proxy

@@ -19,6 +19,7 @@ std::string_view phrase_for(int status) {
   switch (status) {
     case 400: return "Bad Request";
     case 403: return "Forbidden";
+    case 407: return "Proxy Authentication Required";
     case 426: return "Upgrade Required";
     case 431: return "Request Header Fields Too Large";
     case 502: return "Bad Gateway";
@@ -87,7 +88,7 @@ Reply make_reply(const Request& request, int status, std::string_view headline,
 }  // namespace
 
 Reply denial_reply(const Request& request, const Denial& denial) {
-  const bool lasting = denial.status < 500;
+  const bool lasting = denial.is_lasting();
   std::string message = fmt::format("egret denied {} ({}): {}.", request.summary(), denial.reason,
                                     printable(denial.detail));
   if (lasting) message += " Retrying will not help.";
@@ -99,6 +100,16 @@ Reply denial_reply(const Request& request, const Denial& denial) {
                            "egret_denied", message);
   reply.head.headers.add("Egret-Denied", denial.reason);
   if (lasting) reply.head.headers.add("X-Should-Retry", "false");
+  return reply;
+}
+
+Reply login_reply(const http::RequestHead& head, const Denial& denial) {
+  Request request;
+  request.head.method = head.method;
+  const std::string headline = "egret: " + denial.detail;
+  Reply reply = make_reply(request, denial.status, headline, "egret_denied", headline + ".");
+  reply.head.headers.add("Proxy-Authenticate", R"(Basic realm="egret", charset="UTF-8")");
+  reply.head.headers.add("Egret-Denied", denial.reason);
   return reply;
 }
 

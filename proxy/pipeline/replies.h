@@ -19,6 +19,9 @@ struct Reply {
 // the headers alike.
 Reply denial_reply(const Request& request, const Denial& denial);
 
+// 407, for a client that is not known.
+Reply login_reply(const http::RequestHead& head, const Denial& denial);
+
 // 502 or 504 for an origin's failure, and 400 for a client's.
 Reply failure_reply(const Request& request, const Failure& failure);
 

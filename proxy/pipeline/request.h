@@ -24,6 +24,9 @@ struct Entry {
   std::optional<Host> server_name;  // From TLS.
   policy::Carriage carriage = policy::Carriage::http;
   bool cleartext_http2 = false;
+
+  // It has no target, yet believes that it has reached port 80 of the origin that Host names.
+  bool transparent = false;
 };
 
 // A request on its way through the pipeline.

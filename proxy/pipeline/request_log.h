@@ -23,6 +23,8 @@ class RequestLog {
   audit::Sequence deny(const Denial& denial);
   audit::Sequence intend(std::string_view address);
 
+  bool has_intent() const { return intent_.has_value(); }
+
   Delivery& delivery() { return delivery_; }
 
   // Says how it ended, if not completely. Without this, an incomplete response was cancelled.

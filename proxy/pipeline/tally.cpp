@@ -2,6 +2,13 @@
 
 namespace egret::proxy {
 
+void Tally::count(const audit::RequestRecord& request) {
+  const bool tunnel = !request.protocol.empty();
+  if (!tunnel) ++requests;
+  if (tunnel && request.allowed) ++tunnels;
+  if (!request.allowed) ++(tunnel ? denied_connections : denied_requests);
+}
+
 void Tally::add(Denied denied) {
   for (Denied& known : denials) {
     if (known.what == denied.what && known.reason == denied.reason) {

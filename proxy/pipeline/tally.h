@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "audit/record.h"
+
 namespace egret::proxy {
 
 // What a run did, in brief and in bounded memory. The log has all of it.
@@ -26,6 +28,7 @@ struct Tally {
   std::vector<Denied> denials;  // The first kinds, in the order of their appearance.
   std::size_t other_denials = 0;
 
+  void count(const audit::RequestRecord& request);
   void add(Denied denied);
 };
 

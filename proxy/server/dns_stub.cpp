@@ -27,9 +27,8 @@ std::optional<std::string> DnsStub::reply_to(std::string_view message) {
 
   const IpAddress address = names_.address_for(*name);
   if (question->type != DnsQuestion::type_a) return question->answer(std::nullopt);
-  if (name->is_loopback()) return question->answer(IpAddress::v4(INADDR_LOOPBACK));
-  observe_(*name, address);
-  return question->answer(address);
+  if (name->is_loopback()) return question->answer(IpAddress::loopback());
+  return question->answer(place_(*name, address));
 }
 
 net::Task<> DnsStub::serve_datagrams(Fd socket) {

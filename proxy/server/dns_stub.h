@@ -10,17 +10,19 @@
 
 namespace egret::proxy {
 
-// Answers every name with a made-up address, and never asks anyone. Whether a name is allowed is
-// decided when it is used, so that the refusal can say why.
+// Answers every name with an address that leads to the gateway, and never asks anyone. Whether a
+// name is allowed is decided when it is used, so that the refusal can say why.
 class DnsStub {
  public:
-  // Called before the answer that gives a name's address is sent.
-  using Observer = std::function<void(const Host& name, const IpAddress& address)>;
+  static constexpr std::uint16_t port = 53;
 
-  DnsStub(NameTable& names, Journal& journal, Observer observe)
-      : names_(names), journal_(journal), observe_(std::move(observe)) {}
+  // Gives the address to answer with, knowing the one that has been made up for the name.
+  using Placer = std::function<IpAddress(const Host& name, const IpAddress& made_up)>;
 
-  // `socket` is bound to port 53 of every address. Never ends.
+  DnsStub(NameTable& names, Journal& journal, Placer place)
+      : names_(names), journal_(journal), place_(std::move(place)) {}
+
+  // `socket` is bound to port 53. Never ends.
   net::Task<> serve_datagrams(Fd socket);
   net::Task<> serve_stream(net::Socket socket);
 
@@ -29,7 +31,7 @@ class DnsStub {
 
   NameTable& names_;
   Journal& journal_;
-  Observer observe_;
+  Placer place_;
 };
 
 }  // namespace egret::proxy

@@ -23,7 +23,7 @@ class Gateway {
   // For when the clients are gone: records what they left behind, and cancels the rest.
   net::Task<> finish();
 
-  Journal& journal() { return journal_; }
+  void adopt(std::shared_ptr<const Agent> agent);
 
  private:
   enum class Door { proxy, captured, dns, published };
@@ -31,14 +31,16 @@ class Gateway {
   Status open_door(Door door, const Endpoint& address);
   net::Task<> admit_clients(Door door, net::Listener listener);
   net::Task<> serve(Door door, net::Socket socket);
+  net::Task<> serve_captured(net::Socket socket);
   net::Task<> serve_visitor(net::Socket socket);
+  void listen_for_rules();
   void listen_at_named_ports(const Host& host, const IpAddress& address);
   void record_refusal(const Refusal& refusal);
 
   const GatewayParts& parts_;
   const std::size_t max_connections_;
-  Journal journal_;
-  Pipeline pipeline_;
+  Commons commons_;
+  Desk desk_;
   NameTable names_;
   OwnLoopback own_loopback_;
   Reception reception_;

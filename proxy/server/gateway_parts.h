@@ -2,13 +2,12 @@
 
 #include <memory>
 
-#include "audit/chain_writer.h"
 #include "net/socket_address.h"
 #include "proxy/agent.h"
+#include "proxy/pipeline/logbook.h"
 
 namespace egret::tls {
 class Authority;
-class ExtraRoots;
 }  // namespace egret::tls
 
 namespace egret::proxy {
@@ -16,9 +15,8 @@ namespace egret::proxy {
 // What a gateway is made from. Whatever is referred to must outlive it.
 struct GatewayParts {
   std::shared_ptr<const Agent> agent;
-  audit::ChainWriter& log;
+  Logbook& log;
   const tls::Authority& authority;
-  const tls::ExtraRoots& roots;
 
   net::Network inside;    // The sandbox's network, in which every address is local.
   IpAddress own_address;  // The sandbox's, besides loopback.

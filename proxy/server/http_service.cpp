@@ -56,6 +56,14 @@ net::Task<> HttpService::serve(net::Socket& socket, Entry& entry) {
   }
 }
 
+net::Task<> HttpService::serve_by_host(net::Socket& socket, Entry& entry) {
+  const std::string start =
+      co_await net::peek(socket, http2_preface_start, limits::request_head_time);
+  entry.transparent = true;
+  entry.cleartext_http2 = start == http2_preface_start;
+  if (!start.empty()) co_await serve_requests(socket, entry, entry.cleartext_http2);
+}
+
 net::Task<std::unique_ptr<tls::TlsStream>> HttpService::accept_tls(net::Socket& socket,
                                                                    Entry& entry) {
   const Host& host = entry.target.value().host;
@@ -83,9 +91,10 @@ net::Task<> HttpService::serve_requests(net::Stream& stream, const Entry& entry,
     const ExchangeHandler handle = [&](ClientExchange& client) {
       return pipeline_.handle(client, entry);
     };
-    co_return co_await serve_http2(stream, entry.target.value().scheme, handle);
+    const Scheme scheme = entry.cleartext_http2 ? Scheme::http : Scheme::https;
+    co_return co_await serve_http2(stream, scheme, handle, closing_);
   }
-  Http1Client client(stream);
+  Http1Client client(stream, closing_);
   for (;;) {
     const bool has_request = co_await client.next_request();
     if (!has_request) break;

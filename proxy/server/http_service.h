@@ -14,13 +14,21 @@ namespace egret::proxy {
 // inside TLS, where the client will show it.
 class HttpService {
  public:
-  HttpService(Pipeline& pipeline, Journal& journal, const tls::Authority& authority)
-      : pipeline_(pipeline), journal_(journal), acceptor_(authority), distrust_(journal) {}
+  HttpService(Pipeline& pipeline, Journal& journal, tls::Acceptor& acceptor, net::Latch& closing)
+      : pipeline_(pipeline),
+        journal_(journal),
+        acceptor_(acceptor),
+        closing_(closing),
+        distrust_(journal) {}
 
   // Whether the port is a usual one, or one that a rule names.
   bool expects(const Destination& target) const;
 
   net::Task<> serve(net::Socket& socket, Entry& entry);
+
+  // For plain HTTP with no target, where each request's Host says where it goes.
+  net::Task<> serve_by_host(net::Socket& socket, Entry& entry);
+
   net::Task<> finish() { return distrust_.finish(); }
 
  private:
@@ -29,7 +37,8 @@ class HttpService {
 
   Pipeline& pipeline_;
   Journal& journal_;
-  tls::Acceptor acceptor_;
+  tls::Acceptor& acceptor_;
+  net::Latch& closing_;
   DistrustWatch distrust_;
 };
 

@@ -15,6 +15,8 @@ class NameTable {
   bool knows(const Host& name) const { return slots_.contains(name.text()); }
   IpAddress address_for(const Host& name);
 
+  const std::vector<Host>& names() const { return names_; }
+
   // The name behind a made-up address. Any other address stands for itself.
   Host host_at(const IpAddress& address) const;
 

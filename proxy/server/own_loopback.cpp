@@ -16,7 +16,7 @@ net::Task<std::optional<net::Socket>> OwnLoopback::dial(const Destination& desti
   if (const auto& typed = destination.host.address()) {
     addresses.push_back({*typed, destination.port});
   } else {
-    addresses.push_back({IpAddress::v4(INADDR_LOOPBACK), destination.port});
+    addresses.push_back({IpAddress::loopback(), destination.port});
     addresses.push_back({IpAddress::from_bytes(in6addr_loopback.s6_addr), destination.port});
   }
   auto socket = co_await net::within(limits::connect_time, net::dial(inside_, addresses));

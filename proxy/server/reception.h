@@ -1,47 +1,39 @@
 #pragma once
 
-#include "proxy/codec/tunnel.h"
-#include "proxy/server/http_service.h"
+#include "proxy/codec/login.h"
+#include "proxy/server/desk.h"
 #include "proxy/server/name_table.h"
 #include "proxy/server/own_loopback.h"
 
 namespace egret::proxy {
 
-// Finds out where a client wants to go, by whichever door it came, and has the connection carried
-// there as the policy says: as HTTP, or as a tunnel.
-//
-// A CONNECT for HTTP is accepted whether its host is allowed or not. Clients show nothing of a
-// refused one, and some retry it for minutes.
+// Says whose a client is, from its address and its login. The desk must outlive the connection.
+using Admission =
+    std::function<Result<Desk*, Denial>(std::string_view client, const std::optional<Login>&)>;
+
+// Serves clients that know that they speak to a proxy, in HTTP or SOCKS5: finds out whose each is
+// and where it wants to go, and takes it to that agent's desk.
 class Reception {
  public:
-  Reception(Pipeline& pipeline, Journal& journal, const tls::Authority& authority,
-            const NameTable& names, const OwnLoopback& own_loopback)
-      : pipeline_(pipeline),
-        journal_(journal),
-        http_(pipeline, journal, authority),
-        names_(names),
-        own_loopback_(own_loopback) {}
+  // What a sandbox's network has, and the host's has not.
+  struct Sandbox {
+    const NameTable& names;
+    const OwnLoopback& own_loopback;
+  };
 
-  // A client that knows that it speaks to a proxy, in HTTP or SOCKS5.
-  net::Task<> serve_proxy_client(net::Socket socket);
+  Reception(Admission admit, const net::Latch& closing, std::optional<Sandbox> sandbox = {})
+      : admit_(std::move(admit)), closing_(closing), sandbox_(std::move(sandbox)) {}
 
-  // A client that believes that it has reached the origin.
-  net::Task<> serve_captured_client(net::Socket socket);
-
-  net::Task<> finish() { return http_.finish(); }
+  net::Task<> serve(net::Socket socket);
 
  private:
-  net::Task<std::optional<Destination>> read_socks_target(net::Socket& socket, const Entry& entry);
-  net::Task<std::optional<Destination>> serve_until_connect(net::Socket& socket,
-                                                            const Entry& entry);
-  net::Task<> carry(net::Socket& socket, Entry& entry, Opening opening);
-  net::Task<> pass_through(net::Socket& socket, Entry& entry);
+  // Each gives null, or sets the entry's target.
+  net::Task<Desk*> read_socks_opening(net::Socket& socket, Entry& entry);
+  net::Task<Desk*> serve_until_connect(net::Socket& socket, Entry& entry);
 
-  Pipeline& pipeline_;
-  Journal& journal_;
-  HttpService http_;
-  const NameTable& names_;
-  const OwnLoopback& own_loopback_;
+  Admission admit_;
+  const net::Latch& closing_;
+  std::optional<Sandbox> sandbox_;
 };
 
 }  // namespace egret::proxy

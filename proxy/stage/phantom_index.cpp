@@ -20,21 +20,23 @@ std::size_t PhantomIndex::filter_slot(Tail tail) {
 
 PhantomIndex::PhantomIndex(std::span<const vault::Credential> credentials) {
   for (const vault::Credential& credential : credentials) {
-    if (credential.phantom.size() < sizeof(Tail)) {
-      shorter_than_a_tail_.push_back(&credential);
-    } else {
-      filter_.set(filter_slot(tail_of(credential.phantom)));
-      by_tail_.emplace(tail_of(credential.phantom), &credential);
-    }
+    add({credential.phantom, &credential});
+    for (const std::string& former : credential.former_phantoms) add({former, &credential});
   }
+}
+
+void PhantomIndex::add(const Known& known) {
+  if (known.phantom.size() < sizeof(Tail)) return shorter_than_a_tail_.push_back(known);
+  filter_.set(filter_slot(tail_of(known.phantom)));
+  by_tail_.emplace(tail_of(known.phantom), known);
 }
 
 std::vector<PhantomIndex::Match> PhantomIndex::find_all(std::string_view text) const {
   std::vector<Match> matches;
   std::size_t start = 0;  // Of the text that no match has used.
-  const auto try_at = [&](std::size_t end, const vault::Credential* credential) {
-    if (!text.substr(start, end - start).ends_with(credential->phantom)) return;
-    matches.push_back({end - credential->phantom.size(), credential});
+  const auto try_at = [&](std::size_t end, const Known& known) {
+    if (!text.substr(start, end - start).ends_with(known.phantom)) return;
+    matches.push_back({end - known.phantom.size(), end, known.credential});
     start = end;
   };
   for (std::size_t end = 1; end <= text.size(); ++end) {
@@ -45,7 +47,7 @@ std::vector<PhantomIndex::Match> PhantomIndex::find_all(std::string_view text) c
         for (auto entry = range.first; entry != range.second; ++entry) try_at(end, entry->second);
       }
     }
-    for (const vault::Credential* credential : shorter_than_a_tail_) try_at(end, credential);
+    for (const Known& known : shorter_than_a_tail_) try_at(end, known);
   }
   return matches;
 }

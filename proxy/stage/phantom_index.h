@@ -16,6 +16,7 @@ class PhantomIndex {
  public:
   struct Match {
     std::size_t offset = 0;
+    std::size_t end = 0;
     const vault::Credential* credential = nullptr;
   };
 
@@ -31,9 +32,15 @@ class PhantomIndex {
   static constexpr int filter_bits = 16;
   static std::size_t filter_slot(Tail tail);
 
+  struct Known {
+    std::string_view phantom;
+    const vault::Credential* credential = nullptr;
+  };
+  void add(const Known& known);
+
   std::bitset<std::size_t{1} << filter_bits> filter_;
-  std::unordered_multimap<Tail, const vault::Credential*> by_tail_;
-  std::vector<const vault::Credential*> shorter_than_a_tail_;
+  std::unordered_multimap<Tail, Known> by_tail_;
+  std::vector<Known> shorter_than_a_tail_;
 };
 
 }  // namespace egret::proxy

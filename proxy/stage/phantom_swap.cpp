@@ -85,6 +85,9 @@ std::optional<Denial> PhantomSwap::inspect(Request& request) const {
       }
     }
   }
+  for (const vault::Credential* credential : request.credentials) {
+    if (credential->fault) return credential_unavailable(credential->spec.name);
+  }
   return std::nullopt;
 }
 
@@ -96,12 +99,12 @@ void PhantomSwap::inject(const Request& request, http::SecretFields& secrets) co
     const std::string_view text = carrier.text();
     Secret swapped;
     std::size_t copied = 0;
-    for (const auto& [offset, credential] : index_.find_all(text)) {
+    for (const auto& [offset, end, credential] : index_.find_all(text)) {
       if (!is_among(request.credentials, credential)) continue;
       if (!lists_header(credential->spec.headers, headers[i].name)) continue;
       swapped.append(text.substr(copied, offset - copied));
       swapped.append(credential->value.reveal());
-      copied = offset + credential->phantom.size();
+      copied = end;
     }
     if (copied == 0) continue;
     swapped.append(text.substr(copied));

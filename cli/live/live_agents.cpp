@@ -1,0 +1,218 @@
+#include "cli/live/live_agents.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/password.h"
+#include "cli/policy_reader.h"
+#include "tls-mitm/connector.h"
+
+namespace egret::cli {
+
+control::Message LiveAgents::Report::as_answer() const {
+  control::Message answer;
+  answer.set("messages", messages);
+  answer.set("errors", errors);
+  return answer;
+}
+
+LiveAgents::LiveAgents(const Path& state_folder)
+    : state_folder_(state_folder), sources_(state_folder, vault_password) {}
+
+Status LiveAgents::add(PolicyFile file) {
+  EGRET_ASSIGN(auto agent, make_agent(file, nullptr));
+  entries_.push_back({std::move(file), std::move(agent)});
+  return {};
+}
+
+void LiveAgents::go_live(RunLog& log, Ways ways) {
+  log_ = &log;
+  ways_ = std::move(ways);
+  sources_.use_password(vault_password_without_prompt);
+  configure_log();
+}
+
+// All agents share one log, so the strictest wish holds.
+void LiveAgents::configure_log() {
+  audit::Settings strictest;
+  for (const Entry& entry : entries_) {
+    if (entry.file.audit.sync == audit::Settings::Sync::always) strictest = entry.file.audit;
+  }
+  log_->book().open("").chain.configure(strictest);
+}
+
+control::LiveRun LiveAgents::describe(std::string command) const {
+  control::LiveRun run{log_->id(), std::move(command)};
+  for (const Entry& entry : entries_) {
+    run.agents.push_back(entry.file.agent);
+    if (entry.file.path) run.policies.push_back(entry.file.snapshot.named_as);
+    run.discovered = entry.file.discovered;
+  }
+  return run;
+}
+
+Result<std::shared_ptr<const proxy::Agent>> LiveAgents::make_agent(const PolicyFile& file,
+                                                                   const Entry* before) {
+  std::shared_ptr<const tls::ExtraRoots> roots;
+  std::span<const vault::Credential> earlier;
+  if (before != nullptr) {
+    roots = before->agent->roots;
+    earlier = before->agent->credentials;
+  }
+  if (before == nullptr || before->file.upstream_ca != file.upstream_ca) {
+    // The operator's SSL_CERT_FILE stays as it was at the start: an agent may have written it
+    // since.
+    const auto known = entries_.empty() ? nullptr : entries_.front().agent->roots;
+    EGRET_ASSIGN(auto loaded,
+                 known ? known->with(file.upstream_ca) : tls::ExtraRoots::load(file.upstream_ca));
+    roots = std::make_shared<const tls::ExtraRoots>(std::move(loaded));
+  }
+  EGRET_ASSIGN(auto credentials, sources_.load(file.credentials, file.agent, earlier));
+  return std::make_shared<const proxy::Agent>(file.agent, file.policy, std::move(credentials),
+                                              std::move(roots));
+}
+
+LiveAgents::Entry* LiveAgents::entry_for(const Path& path) {
+  const auto is_it = [&path](const Entry& entry) { return entry.file.snapshot.named_as == path; };
+  const auto found = std::ranges::find_if(entries_, is_it);
+  return found == entries_.end() ? nullptr : &*found;
+}
+
+LiveAgents::Report LiveAgents::reload(const std::optional<Path>& only) {
+  return reload_files(Cause::command, only);
+}
+
+LiveAgents::Report LiveAgents::answer_reload(const control::Message& request) {
+  const std::string_view only = request.text("policy");
+  return reload(only.empty() ? std::nullopt : std::optional<Path>(only));
+}
+
+LiveAgents::Report LiveAgents::follow_policies() {
+  auto listed = ways_.files();
+  std::vector<Path> files = listed ? std::move(*listed) : std::vector<Path>();
+  for (const Entry& entry : entries_)
+    std::ranges::copy(entry.file.files, std::back_inserter(files));
+  // A rejected file may lack only trust, or a value.
+  if (has_rejections()) {
+    files.insert(files.end(), {state_folder_ / "trust", vault::Store::file_in(state_folder_)});
+  }
+  return policy_watch_.has_settled_anew(files) ? reload_files(Cause::change, {}) : Report{};
+}
+
+LiveAgents::Report LiveAgents::reload_files(Cause cause, const std::optional<Path>& only) {
+  Report report;
+  const auto paths = ways_.files();
+  if (!paths) reject({}, paths.error(), cause, report);
+  if (paths && !only) drop_all_but(*paths, report);
+  for (const Path& path : paths ? *paths : std::vector<Path>()) {
+    if (only && !is_same_file(path, *only)) continue;
+    const Status reloaded = reload_file(path, cause, report);
+    if (reloaded) rejections_.erase(path);
+    if (!reloaded) reject(path, reloaded.error(), cause, report);
+  }
+  configure_log();
+  ways_.apply();
+  return report;
+}
+
+Status LiveAgents::reload_file(const Path& path, Cause cause, Report& report) {
+  Entry* before = entry_for(path);
+  const bool discovered = before != nullptr && before->file.discovered;
+  EGRET_ASSIGN(PolicyFile file, load_trusted_policy_at(path, discovered, false));
+  const bool same = before != nullptr && before->file.snapshot.files == file.snapshot.files;
+  if (same && cause == Cause::change) return {};
+
+  if (before != nullptr && file.agent != before->file.agent) {
+    return error("{} now names the agent \"{}\", and a running agent cannot be renamed",
+                 shown_path(path), printable(file.agent));
+  }
+  const auto is_twin = [&file](const Entry& entry) { return entry.file.agent == file.agent; };
+  if (before == nullptr && std::ranges::any_of(entries_, is_twin)) {
+    return error("{} is for the agent \"{}\", as another file is; give it a `name` of its own",
+                 shown_path(path), printable(file.agent));
+  }
+  EGRET_TRY(ways_.complete(file));
+  EGRET_ASSIGN(auto agent, make_agent(file, before));
+
+  note_credentials(*agent, before != nullptr ? before->agent.get() : nullptr, report);
+  log_->note_policy(file, "applied");
+  ++applied_;
+  report.messages.push_back(fmt::format("applied {} to {} (sha256 {})", shown_path(path),
+                                        printable(file.agent), file.digest));
+  for (const std::string& warning : file.warnings) report.messages.push_back("warning: " + warning);
+  (before != nullptr ? *before : entries_.emplace_back()) = {std::move(file), std::move(agent)};
+  return {};
+}
+
+void LiveAgents::drop_all_but(const std::vector<Path>& paths, Report& report) {
+  const auto is_gone = [&paths](const Path& path) {
+    return std::ranges::find(paths, path) == paths.end();
+  };
+  std::erase_if(rejections_, [&](const auto& rejection) { return is_gone(rejection.first); });
+  std::erase_if(entries_, [&](const Entry& entry) {
+    const Path& path = entry.file.snapshot.named_as;
+    if (!entry.file.path || !is_gone(path)) return false;
+    log_->note_policy(entry.file, "removed");
+    report.messages.push_back(
+        fmt::format("removed {}, since {} is gone", printable(entry.file.agent), shown_path(path)));
+    return true;
+  });
+}
+
+void LiveAgents::reject(const Path& path, const Error& error, Cause cause, Report& report) {
+  const bool known = std::exchange(rejections_[path], error.message) == error.message;
+  if (known && cause == Cause::change) return;
+  const Entry* entry = path.empty() ? nullptr : entry_for(path);
+  log_->note_rejection(entry != nullptr ? entry->file.agent : "", path, error);
+  ++rejected_;
+  const bool is_new = entry == nullptr && !path.empty();
+  report.errors.push_back(fmt::format(
+      "{}: {}", is_new ? "no agent was added" : "the old policy stays in force", error.message));
+}
+
+// A source can also fail, and mend, with no change to its file.
+bool LiveAgents::is_retry_due() {
+  const auto has_fault = [](const Entry& entry) {
+    return count_faults(entry.agent->credentials) > 0;
+  };
+  return std::chrono::steady_clock::now() >= next_retry_ &&
+         std::ranges::any_of(entries_, has_fault);
+}
+
+LiveAgents::Report LiveAgents::follow_credentials() {
+  std::vector<Path> files;
+  for (const Entry& entry : entries_) {
+    std::ranges::copy(sources_.files_behind(entry.file.credentials), std::back_inserter(files));
+  }
+  if (!files.empty()) std::ranges::copy(vault_password_files(), std::back_inserter(files));
+  std::ranges::sort(files);
+  files.erase(std::unique(files.begin(), files.end()), files.end());
+  Report report;
+  if (!credential_watch_.has_settled_anew(files) && !is_retry_due()) return report;
+  next_retry_ = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+
+  bool changed = false;
+  for (Entry& entry : entries_) {
+    auto agent = make_agent(entry.file, &entry);
+    if (!agent) report.errors.push_back(agent.error().message);
+    if (!agent || !note_credentials(**agent, entry.agent.get(), report)) continue;
+    entry.agent = std::move(*agent);
+    changed = true;
+  }
+  if (changed) ways_.apply();
+  return report;
+}
+
+bool LiveAgents::note_credentials(const proxy::Agent& now, const proxy::Agent* before,
+                                  Report& report) {
+  if (!log_->note_credentials(now, before)) return false;
+  report.messages.push_back(fmt::format("the credentials of {} have changed", printable(now.name)));
+  for (const vault::Credential& credential : now.credentials) {
+    if (!credential.fault) continue;
+    report.errors.push_back(fmt::format("requests that need {} are refused: {}",
+                                        credential.spec.name, credential.fault->message));
+  }
+  return true;
+}
+
+}  // namespace egret::cli

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "cli/live/file_watch.h"
+#include "cli/live/run_log.h"
+#include "control/registry.h"
+#include "vault/sources.h"
+
+namespace egret::cli {
+
+// The agents of one gateway, kept up to date with their policy files and their credentials'
+// sources. Whatever goes wrong with a file, the agent's last good policy stays in force.
+// Use it from one thread at a time.
+class LiveAgents {
+ public:
+  struct Entry {
+    PolicyFile file;
+    std::shared_ptr<const proxy::Agent> agent;
+  };
+
+  // What differs between `run` and `serve`.
+  struct Ways {
+    // The policy files that there are now.
+    std::function<Result<std::vector<Path>>()> files;
+    // Adds what is not in the file, or refuses it. It may add warnings.
+    std::function<Status(PolicyFile&)> complete;
+    // Puts entries() in force.
+    std::function<void()> apply;
+  };
+
+  struct Report {
+    std::vector<std::string> messages;
+    std::vector<std::string> errors;
+
+    static Report unknown_command() { return {{}, {"it is an older egret, and cannot do that"}}; }
+    control::Message as_answer() const;
+  };
+
+  explicit LiveAgents(const Path& state_folder);
+
+  // For the start, with a file that is complete. May ask for the vault's password.
+  Status add(PolicyFile file);
+
+  // Ends the start. `log` must outlive every later call.
+  void go_live(RunLog& log, Ways ways);
+
+  const std::vector<Entry>& entries() const { return entries_; }
+  control::LiveRun describe(std::string command) const;
+
+  // Reads every policy file again, or only the one that is the same file as `only`.
+  Report reload(const std::optional<Path>& only = {});
+
+  // Call these once a FileWatch::interval. Each does nothing unless a file has changed.
+  Report follow_policies();
+  Report follow_credentials();
+
+  // Answers the `reload` command of the control socket.
+  Report answer_reload(const control::Message& request);
+
+  std::uint64_t reloads_applied() const { return applied_; }
+  std::uint64_t reloads_rejected() const { return rejected_; }
+  bool has_rejections() const { return !rejections_.empty(); }
+
+ private:
+  enum class Cause { command, change };
+
+  void configure_log();
+  bool is_retry_due();
+  Report reload_files(Cause cause, const std::optional<Path>& only);
+  Status reload_file(const Path& path, Cause cause, Report& report);
+  void drop_all_but(const std::vector<Path>& paths, Report& report);
+  void reject(const Path& path, const Error& error, Cause cause, Report& report);
+  Result<std::shared_ptr<const proxy::Agent>> make_agent(const PolicyFile& file,
+                                                         const Entry* before);
+  bool note_credentials(const proxy::Agent& now, const proxy::Agent* before, Report& report);
+  Entry* entry_for(const Path& path);
+
+  Path state_folder_;
+  vault::Sources sources_;
+  std::vector<Entry> entries_;
+  RunLog* log_ = nullptr;
+  Ways ways_;
+
+  FileWatch policy_watch_;
+  FileWatch credential_watch_;
+  std::chrono::steady_clock::time_point next_retry_;
+  std::map<Path, std::string> rejections_;  // Why each file is not in force as it is now.
+  std::uint64_t applied_ = 0;
+  std::uint64_t rejected_ = 0;
+};
+
+}  // namespace egret::cli

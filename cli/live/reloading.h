@@ -1,0 +1,19 @@
+// Asking live runs to read their policies again.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "control/registry.h"
+
+namespace egret::cli {
+
+// Whether one of the run's policies is that file.
+bool uses_policy(const control::LiveRun& run, const Path& policy);
+
+// Has each run reload all its policies, or `only` that one, and prints what they say. Returns
+// whether all went well.
+bool reload_runs(const Path& state_folder, const std::vector<control::LiveRun>& runs,
+                 const std::optional<Path>& only);
+
+}  // namespace egret::cli

@@ -1,0 +1,88 @@
+#include "cli/live/run_log.h"
+
+#include <algorithm>
+
+#include "base/crypto.h"
+
+namespace egret::cli {
+namespace {
+
+constexpr std::size_t run_id_length = 10;
+
+// Empty if nothing has changed.
+std::string_view change_between(const vault::Credential& before, const vault::Credential& now) {
+  if (now.fault) return before.fault ? "" : "unavailable";
+  if (before.fault) return "restored";
+  return before.value.reveal() == now.value.reveal() ? "" : "rotated";
+}
+
+}  // namespace
+
+Result<std::unique_ptr<RunLog>> RunLog::open(const Path& state_folder, std::string agent,
+                                             audit::Settings settings) {
+  std::string id = random_hex(run_id_length);
+  EGRET_ASSIGN(auto chain, audit::ChainWriter::open(state_folder, id, agent, settings));
+  return std::make_unique<RunLog>(std::move(id), std::move(agent), std::move(chain));
+}
+
+RunLog::RunLog(std::string id, std::string agent, std::unique_ptr<audit::ChainWriter> chain)
+    : id_(std::move(id)), agent_(std::move(agent)), chain_(std::move(chain)), book_(*chain_) {}
+
+Status RunLog::note_start(std::initializer_list<audit::Field> fields) {
+  book_.open(agent_).chain.append("run_start", fields);
+  EGRET_TRY(book_.flush());
+  return {};
+}
+
+void RunLog::note_policy(const PolicyFile& file, std::string_view result) {
+  const std::string path = file.path.value_or("").string();
+  book_.record(file.agent, "policy",
+               {{"result", result},
+                {"policy", std::string_view(path)},
+                {"policy_digest", std::string_view(file.digest)}});
+}
+
+void RunLog::note_rejection(std::string_view agent, const Path& file, const Error& cause) {
+  book_.record(agent, "policy",
+               {{"result", std::string_view("rejected")},
+                {"policy", std::string_view(file.native())},
+                {"detail", std::string_view(cause.message)}});
+}
+
+bool RunLog::note_credentials(const proxy::Agent& now, const proxy::Agent* before) {
+  for (const vault::Credential& credential : now.credentials) {
+    book_.open(now.name).chain.conceal(credential.spec.name, credential.value);
+  }
+  if (before == nullptr) return false;
+
+  bool differ = false;
+  for (const vault::Credential& credential : now.credentials) {
+    const auto* earlier = vault::credential_named(before->credentials, credential.spec.name);
+    const std::string_view change = earlier != nullptr ? change_between(*earlier, credential) : "";
+    if (change.empty()) continue;
+    differ = true;
+    const std::string cause = credential.fault.value_or(Error{}).message;
+    book_.record(now.name, "credential",
+                 {{"name", std::string_view(credential.spec.name)},
+                  {"change", change},
+                  {"detail", std::string_view(cause)}});
+  }
+  return differ;
+}
+
+Status RunLog::seal(int exit_status) {
+  std::int64_t requests = 0;
+  std::int64_t denied = 0;
+  for (const auto& entry : book_.meters()) {
+    const proxy::Logbook::Page page = book_.open(entry.first);
+    requests += static_cast<std::int64_t>(page.tally.requests);
+    denied += static_cast<std::int64_t>(page.tally.denied_requests);
+  }
+  const proxy::Logbook::Page page = book_.open(agent_);
+  page.chain.append(
+      "run_end",
+      {{"exit_status", std::int64_t{exit_status}}, {"requests", requests}, {"denied", denied}});
+  return page.chain.seal();
+}
+
+}  // namespace egret::cli

@@ -1,0 +1,41 @@
+// What a gateway's log is told of the gateway itself: its start and end, policies and credentials.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cli/policy_file.h"
+#include "proxy/agent.h"
+#include "proxy/pipeline/logbook.h"
+
+namespace egret::cli {
+
+class RunLog {
+ public:
+  // Starts the chain of a new run, with an id of its own. Its own records are `agent`'s.
+  static Result<std::unique_ptr<RunLog>> open(const Path& state_folder, std::string agent,
+                                              audit::Settings settings);
+  RunLog(std::string id, std::string agent, std::unique_ptr<audit::ChainWriter> chain);
+
+  const std::string& id() const { return id_; }
+  proxy::Logbook& book() { return book_; }
+
+  Status note_start(std::initializer_list<audit::Field> fields);
+  void note_policy(const PolicyFile& file, std::string_view result);
+  void note_rejection(std::string_view agent, const Path& file, const Error& cause);
+
+  // Has the values concealed, and records how they differ from `before`'s, if that is given.
+  // Returns whether they do. Call it before `now` is in force.
+  bool note_credentials(const proxy::Agent& now, const proxy::Agent* before);
+
+  // Call it once no other thread uses the book.
+  Status seal(int exit_status);
+
+ private:
+  std::string id_;
+  std::string agent_;
+  std::unique_ptr<audit::ChainWriter> chain_;
+  proxy::Logbook book_;
+};
+
+}  // namespace egret::cli

@@ -1,0 +1,101 @@
+#include "cli/run/live_run.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/environment.h"
+#include "base/thread.h"
+#include "cli/console.h"
+#include "cli/preset_mirrors.h"
+#include "cli/tunnel_check.h"
+
+namespace egret::cli {
+
+Status add_run_options(PolicyFile& policy, const RunOptions& options) {
+  for (const std::string& text : options.allow) EGRET_TRY(policy.policy.allow_typed(text));
+  if (!options.allow.empty()) EGRET_TRY(check_tunnels(policy));
+  for (const std::uint16_t port : policy.sandbox.host_ports) policy.policy.allow_host_port(port);
+  EGRET_TRY(policy.policy.upstream.proxies.adopt(variable));
+  return add_preset_mirrors(policy, options.workspace);
+}
+
+RunKeeper::RunKeeper(LiveAgents& agents, RunLog& log, proxy::GatewayThread& gateway,
+                     const RunOptions& options, const Path& state_folder)
+    : agents_(agents), first_(agents.entries().front().file), stop_(::eventfd(0, EFD_CLOEXEC)) {
+  if (!stop_) throw std::system_error(errno, std::generic_category(), "eventfd");
+  const auto files = [this] {
+    return std::vector<Path>(first_.path ? 1 : 0, first_.snapshot.named_as);
+  };
+  const auto complete = [this, &options](PolicyFile& policy) -> Status {
+    EGRET_TRY(fit_to_sandbox(policy));
+    return add_run_options(policy, options);
+  };
+  const auto apply = [&agents, &gateway] { gateway.adopt(agents.entries().front().agent); };
+  agents.go_live(log, {files, complete, apply});
+
+  if (auto registered = control::Registration::open(state_folder, agents.describe("run"))) {
+    registration_ = std::move(*registered);
+  } else {
+    say("warning: `egret reload` and `egret allow` will not reach this run: {}",
+        registered.error().message);
+  }
+  thread_ = thread_without_signals([this] { keep(); });
+}
+
+RunKeeper::~RunKeeper() {
+  ::eventfd_write(stop_.get(), 1);
+  thread_.join();
+}
+
+// The sandbox has the variables that it was made with, and hides only the sources that it knew of.
+Status RunKeeper::fit_to_sandbox(PolicyFile& policy) const {
+  std::vector<vault::CredentialSpec> kept;
+  for (vault::CredentialSpec& spec : policy.credentials) {
+    const auto known =
+        std::ranges::find(first_.credentials, spec.name, &vault::CredentialSpec::name);
+    if (known == first_.credentials.end()) {
+      policy.warnings.push_back(
+          fmt::format("the new credential {} waits for the next run", spec.name));
+    } else if (known->source.text() != spec.source.text()) {
+      return error("the source of {} cannot change during a run", spec.name);
+    } else {
+      kept.push_back(std::move(spec));
+    }
+  }
+  policy.credentials = std::move(kept);
+
+  if (policy.sandbox_outline != first_.sandbox_outline) {
+    policy.warnings.emplace_back("the changes under `sandbox` wait for the next run");
+  }
+  std::erase_if(policy.sandbox.host_ports, [this](std::uint16_t port) {
+    return std::ranges::count(first_.sandbox.host_ports, port) == 0;
+  });
+  return {};
+}
+
+control::Message RunKeeper::answer(const control::Message& request) {
+  if (request.text("command") == "reload") return agents_.answer_reload(request).as_answer();
+  return LiveAgents::Report::unknown_command().as_answer();
+}
+
+void RunKeeper::keep() {
+  using Clock = std::chrono::steady_clock;
+  std::array<pollfd, 2> events{{{stop_.get(), POLLIN, 0},
+                                {registration_ ? registration_->listener().get() : -1, POLLIN, 0}}};
+  for (auto next_look = Clock::now(); events[0].revents == 0;) {
+    if (events[1].revents != 0) {
+      control::answer_caller(registration_->listener(), std::bind_front(&RunKeeper::answer, this));
+    }
+    if (Clock::now() >= next_look) {
+      // The terminal is the agent's, so only what stops its requests is said there.
+      for (const std::string& cause : agents_.follow_credentials().errors) complain(cause);
+      next_look = Clock::now() + FileWatch::interval;
+    }
+    ::poll(events.data(), events.size(), FileWatch::interval.count());
+  }
+}
+
+}  // namespace egret::cli

@@ -1,0 +1,213 @@
+#include "cli/serve/service.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "base/environment.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/live/live_client.h"
+#include "cli/policy_set.h"
+#include "cli/preset_mirrors.h"
+#include "cli/serve/supervisor.h"
+#include "vault/proxy_password.h"
+
+namespace egret::cli {
+namespace {
+
+const LiveAgents::Report& tell_operator(const LiveAgents::Report& report) {
+  std::ranges::for_each(report.messages, say_line);
+  std::ranges::for_each(report.errors, complain);
+  return report;
+}
+
+}  // namespace
+
+Status complete_for_serve(PolicyFile& policy) {
+  EGRET_TRY(policy.policy.upstream.proxies.adopt(variable));
+  return add_preset_mirrors(policy);
+}
+
+Status Service::run(std::vector<proxy::Entrance> entrances) {
+  EGRET_ASSIGN(const Fd signals, queue_service_signals());
+  EGRET_TRY(start(std::move(entrances)));
+  announce();
+  notify_supervisor("READY=1");
+  serve_until_stopped(signals);
+  notify_supervisor("STOPPING=1");
+  drain(signals);
+  return {};
+}
+
+Status Service::start(std::vector<proxy::Entrance> entrances) {
+  for (const proxy::Entrance& entrance : entrances) {
+    listeners_.push_back({entrance.kind, entrance.address, entrance.door.owner});
+  }
+  // A discovered policy stays the one that was found, even if a nearer one appears.
+  const PolicyFile& first = parts_.agents.entries().front().file;
+  const auto files = [this, found = first.discovered ? first.snapshot.named_as : Path()] {
+    return found.empty() ? policy_paths(parts_.globals) : std::vector{found};
+  };
+  parts_.agents.go_live(parts_.log, {files, complete_for_serve, [this] { apply(); }});
+
+  EGRET_TRY(derive_passwords());
+  EGRET_TRY(export_files());
+  EGRET_ASSIGN(registration_,
+               control::Registration::open(parts_.state_folder, parts_.agents.describe("serve")));
+  sidecar_ = std::make_unique<proxy::Sidecar>(std::move(entrances), make_roster(),
+                                              parts_.log.book(), parts_.authority, parts_.threads);
+  publish_readings();
+  return {};
+}
+
+// `listening on` is what scripts wait for, so it comes last.
+void Service::announce() const {
+  using Kind = proxy::Entrance::Kind;
+  for (const LiveAgents::Entry& entry : parts_.agents.entries()) {
+    say("run {}: serving {} from {} (sha256 {})", parts_.log.id(), printable(entry.file.agent),
+        printable(entry.file.snapshot.named_as.native()), entry.file.digest);
+  }
+  for (const Listener& listener : listeners_) {
+    if (listener.kind == Kind::admin)
+      say("health and metrics at http://{}", listener.address.text());
+    if (listener.kind != Kind::dns_datagrams) continue;
+    say("DNS, HTTP and HTTPS for {} at {}", printable(listener.owner),
+        listener.address.address.text());
+  }
+  const bool plain = !parts_.options.audit_stdout && parts_.options.log_format != "json";
+  for (const Listener& listener : listeners_) {
+    if (listener.kind == Kind::proxy)
+      (plain ? print_line : say_line)("listening on " + listener.address.text());
+  }
+  if (const Status flushed = finish_output(); !flushed) say("warning: {}", flushed.error().message);
+}
+
+void Service::serve_until_stopped(const Fd& signals) {
+  for (auto next_look = net::Clock::now();;) {
+    if (net::Clock::now() >= next_look) {
+      if (!parts_.options.no_watch) tell_operator(parts_.agents.follow_policies());
+      tell_operator(parts_.agents.follow_credentials());
+      next_look = net::Clock::now() + FileWatch::interval;
+    }
+    const auto signal = attend(signals, FileWatch::interval);
+    if (signal && *signal != SIGHUP) return;
+    if (signal) tell_operator(parts_.agents.reload());
+  }
+}
+
+void Service::drain(const Fd& signals) {
+  constexpr std::chrono::milliseconds step{20};
+  sidecar_->begin_draining();
+  say("stopping, with {} in progress", counted(sidecar_->requests_in_progress(), "request"));
+  const net::Time deadline = net::Clock::now() + parts_.drain_time;
+  while (net::Clock::now() < deadline && !sidecar_->wait_until_drained(step)) {
+    if (attend(signals, {}).value_or(SIGHUP) != SIGHUP) break;
+  }
+  if (const std::size_t left = sidecar_->requests_in_progress(); left > 0) {
+    say("warning: cutting off {}", counted(left, "request"));
+  }
+}
+
+// Answers a caller, or gives a signal, if either comes in time.
+std::optional<int> Service::attend(const Fd& signals, std::chrono::milliseconds patience) {
+  const Fd& callers = registration_->listener();
+  std::array<pollfd, 2> events{{{signals.get(), POLLIN, 0}, {callers.get(), POLLIN, 0}}};
+  ::poll(events.data(), events.size(), static_cast<int>(patience.count()));
+  if (events[1].revents != 0)
+    control::answer_caller(callers, std::bind_front(&Service::answer, this));
+  return take_signal(signals);
+}
+
+control::Message Service::answer(const control::Message& request) {
+  const std::string_view command = request.text("command");
+  if (command == "reload") return tell_operator(parts_.agents.answer_reload(request)).as_answer();
+  LiveAgents::Report report;
+  if (command == "health") {
+    if (const Status ready = sidecar_->readiness(); !ready) report.errors = {ready.error().message};
+    return report.as_answer();
+  }
+  if (command != "client") return LiveAgents::Report::unknown_command().as_answer();
+  for (const LiveAgents::Entry& entry : parts_.agents.entries()) {
+    if (entry.file.agent == request.text("agent"))
+      return client_as_message(client_of(*entry.agent));
+  }
+  report.errors = {"it no longer has that agent"};
+  return report.as_answer();
+}
+
+// An agent whose password cannot be had is left out, which refuses it. The others carry on.
+void Service::apply() {
+  const Status derived = derive_passwords();
+  sidecar_->adopt(make_roster());
+  publish_readings();
+  for (const Status& told :
+       {derived, registration_->update(parts_.agents.describe("serve")), export_files()}) {
+    if (!told) complain(told.error().message);
+  }
+}
+
+Status Service::derive_passwords() {
+  for (const LiveAgents::Entry& entry : parts_.agents.entries()) {
+    const std::string& name = entry.file.agent;
+    if (passwords_.contains(name)) continue;
+    EGRET_ASSIGN(std::string password, vault::proxy_password(parts_.state_folder, name));
+    parts_.log.book().open(name).chain.conceal("proxy_password", Secret(password));
+    passwords_.emplace(name, std::move(password));
+  }
+  return {};
+}
+
+std::shared_ptr<const proxy::Roster> Service::make_roster() const {
+  auto roster = std::make_shared<proxy::Roster>();
+  for (const LiveAgents::Entry& entry : parts_.agents.entries()) {
+    const auto password = passwords_.find(entry.file.agent);
+    if (password != passwords_.end()) roster->add({entry.agent, password->second});
+  }
+  return roster;
+}
+
+void Service::publish_readings() {
+  const LiveAgents& agents = parts_.agents;
+  proxy::Readings readings{.reloads_applied = agents.reloads_applied(),
+                           .reloads_rejected = agents.reloads_rejected(),
+                           .last_reload_ok = !agents.has_rejections()};
+  for (const LiveAgents::Entry& entry : agents.entries()) {
+    readings.policy_digests[entry.file.agent] = entry.file.digest;
+    readings.unavailable_credentials[entry.file.agent] = count_faults(entry.agent->credentials);
+  }
+  sidecar_->publish(std::move(readings));
+}
+
+Status Service::export_files() const {
+  if (!parts_.options.export_folder) return {};
+  std::vector<ClientSetup> clients;
+  for (const LiveAgents::Entry& entry : parts_.agents.entries())
+    clients.push_back(client_of(*entry.agent));
+  return export_client_files(*parts_.options.export_folder, clients, parts_.state_folder,
+                             parts_.authority.certificate_pem());
+}
+
+// The agent's own, or else the first that is shared.
+std::optional<Endpoint> Service::listener_for(std::string_view agent) const {
+  for (const std::string_view owner : {agent, std::string_view()}) {
+    for (const Listener& listener : listeners_) {
+      if (listener.kind == proxy::Entrance::Kind::proxy && listener.owner == owner)
+        return listener.address;
+    }
+  }
+  return std::nullopt;
+}
+
+ClientSetup Service::client_of(const proxy::Agent& agent) const {
+  ClientSetup client{
+      .agent = agent.name,
+      .proxy = proxy_at(listener_for(agent.name).value_or(listeners_.front().address))};
+  for (const auto& credential : agent.credentials)
+    client.phantoms[credential.spec.name] = credential.phantom;
+  return client;
+}
+
+}  // namespace egret::cli

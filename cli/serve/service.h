@@ -1,0 +1,66 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+#include "cli/client_setup.h"
+#include "cli/live/live_agents.h"
+#include "cli/serve/options.h"
+#include "proxy/sidecar/sidecar.h"
+#include "tls-mitm/authority.h"
+
+namespace egret::cli {
+
+// The main thread of `egret serve`, from when everything is in hand until the clients are gone.
+class Service {
+ public:
+  // Whatever is referred to must outlive the service.
+  struct Parts {
+    const Globals& globals;
+    const ServeOptions& options;
+    const Path& state_folder;
+    const tls::Authority& authority;
+    LiveAgents& agents;
+    RunLog& log;
+    std::size_t threads = 1;
+    std::chrono::seconds drain_time;
+  };
+
+  explicit Service(const Parts& parts) : parts_(parts) {}
+
+  // Serves until a signal says to stop, and then drains. An error means that it never began.
+  Status run(std::vector<proxy::Entrance> entrances);
+
+ private:
+  struct Listener {
+    proxy::Entrance::Kind kind;
+    Endpoint address;
+    std::string owner;
+  };
+
+  Status start(std::vector<proxy::Entrance> entrances);
+  void announce() const;
+  void serve_until_stopped(const Fd& signals);
+  void drain(const Fd& signals);
+  std::optional<int> attend(const Fd& signals, std::chrono::milliseconds patience);
+  control::Message answer(const control::Message& request);
+
+  void apply();
+  Status derive_passwords();
+  std::shared_ptr<const proxy::Roster> make_roster() const;
+  void publish_readings();
+  Status export_files() const;
+  std::optional<Endpoint> listener_for(std::string_view agent) const;
+  ClientSetup client_of(const proxy::Agent& agent) const;
+
+  Parts parts_;
+  std::vector<Listener> listeners_;
+  std::map<std::string, std::string> passwords_;  // By agent.
+  std::unique_ptr<proxy::Sidecar> sidecar_;
+  std::unique_ptr<control::Registration> registration_;
+};
+
+// Adds to a policy what the machine says: its proxies and its package mirrors.
+Status complete_for_serve(PolicyFile& policy);
+
+}  // namespace egret::cli

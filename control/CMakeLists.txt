@@ -1,0 +1,1 @@
+egret_library(control USES egret_audit)

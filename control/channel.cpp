@@ -1,0 +1,103 @@
+#include "control/channel.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <array>
+
+#include "base/text.h"
+
+namespace egret::control {
+namespace {
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+constexpr std::size_t max_message_size = std::size_t{4} << 20;
+
+// Binds or connects. An address holds only 107 bytes, so the folder is named by a descriptor.
+template <auto Attach>
+Result<Fd> socket_at(const Path& path) {
+  EGRET_ASSIGN(const Fd folder, open_file(path.parent_path(), O_PATH | O_DIRECTORY));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const std::string name =
+      path.native().size() < sizeof address.sun_path
+          ? path.native()
+          : fmt::format("/proc/self/fd/{}/{}", folder.get(), path.filename().native());
+  name.copy(address.sun_path, sizeof address.sun_path - 1);
+  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!socket || Attach(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
+    return system_error("cannot use the socket {}", printable(path.native()));
+  }
+  return socket;
+}
+
+Status wait_until_ready(const Fd& socket, short event, Deadline deadline) {
+  using std::chrono::milliseconds;
+  const auto left = std::chrono::ceil<milliseconds>(deadline - Deadline::clock::now()).count();
+  pollfd wanted{socket.get(), event, 0};
+  if (left <= 0 || ::poll(&wanted, 1, static_cast<int>(left)) == 0) {
+    return Error{"it does not answer; is it suspended?", ETIMEDOUT};
+  }
+  return {};
+}
+
+Status send_message(const Fd& socket, const Message& message, Deadline deadline) {
+  const std::string line = message.json() + "\n";
+  for (std::string_view rest = line; !rest.empty();) {
+    EGRET_TRY(wait_until_ready(socket, POLLOUT, deadline));
+    const ssize_t sent = ::send(socket.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EAGAIN) return system_error("cannot write to it");
+    if (sent > 0) rest.remove_prefix(static_cast<std::size_t>(sent));
+  }
+  return {};
+}
+
+Result<Message> receive_message(const Fd& socket, Deadline deadline) {
+  std::string line;
+  std::array<char, 4096> piece{};
+  while (!line.ends_with('\n') && line.size() < max_message_size) {
+    EGRET_TRY(wait_until_ready(socket, POLLIN, deadline));
+    const ssize_t size = ::recv(socket.get(), piece.data(), piece.size(), 0);
+    if (size == 0 || (size < 0 && errno != EAGAIN)) return error("it ended before it answered");
+    if (size > 0) line.append(piece.data(), static_cast<std::size_t>(size));
+  }
+  auto message = Message::parse(line);
+  if (!message) return error("its answer is not JSON");
+  return std::move(*message);
+}
+
+}  // namespace
+
+Result<Fd> listen_at(const Path& socket) {
+  EGRET_ASSIGN(Fd listener, socket_at<::bind>(socket));
+  if (::listen(listener.get(), SOMAXCONN) != 0) {
+    return system_error("cannot listen at {}", printable(socket.native()));
+  }
+  return listener;
+}
+
+void answer_caller(const Fd& listener, const std::function<Message(const Message&)>& answer) {
+  const auto soon = [] { return Deadline::clock::now() + std::chrono::seconds(1); };
+  const Fd caller(::accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  if (!caller) return;
+  const auto request = receive_message(caller, soon());
+  if (!request) return;
+  const Message reply = answer(*request);
+  static_cast<void>(send_message(caller, reply, soon()));  // The caller may have given up.
+}
+
+bool is_listened_at(const Path& socket) {
+  const auto connected = socket_at<::connect>(socket);
+  return connected || (connected.error().code != ECONNREFUSED && connected.error().code != ENOENT);
+}
+
+Result<Message> call(const Path& socket, const Message& request, std::chrono::seconds patience) {
+  const Deadline deadline = Deadline::clock::now() + patience;
+  EGRET_ASSIGN(const Fd connection, socket_at<::connect>(socket));
+  EGRET_TRY(send_message(connection, request, deadline));
+  return receive_message(connection, deadline);
+}
+
+}  // namespace egret::control

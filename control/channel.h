@@ -1,0 +1,26 @@
+// How a command speaks to a live run: over a Unix socket in the state folder, which only the
+// operator can enter. A connection carries one JSON object on a line, and one in answer.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+
+#include "audit/event.h"
+#include "base/file.h"
+
+namespace egret::control {
+
+using Message = audit::Event;
+
+Result<Fd> listen_at(const Path& socket);
+
+// Answers one caller, if one is waiting. A caller that says nothing is given up after a second.
+void answer_caller(const Fd& listener, const std::function<Message(const Message&)>& answer);
+
+// False only if nothing listens there any more.
+bool is_listened_at(const Path& socket);
+
+Result<Message> call(const Path& socket, const Message& request, std::chrono::seconds patience);
+
+}  // namespace egret::control

@@ -1,0 +1,61 @@
+#include "proxy/server/desk.h"
+
+#include "proxy/codec/socks5.h"
+#include "proxy/limits.h"
+#include "tls-mitm/client_hello.h"
+
+namespace egret::proxy {
+
+net::Task<> Desk::carry(net::Socket& socket, Entry& entry, Opening opening) {
+  const Destination& target = entry.target.value();
+  entry.carriage = pipeline_.policy().carriage_to(target);
+  if (entry.carriage == policy::Carriage::tcp) {
+    TunnelClient client(socket, opening, std::nullopt);
+    co_return co_await pipeline_.handle(client, entry);
+  }
+  // SOCKS clients do show a refusal, and are seldom after HTTP on an unusual port.
+  if (opening == Opening::socks5 && !http_.expects(target)) {
+    journal_.record_refused({entry.client, "tcp", target.host, target.port},
+                            port_closed(target.host, target.port));
+    co_await tell_client(socket, socks5::reply(socks5::Answer::not_allowed));
+    co_return;
+  }
+  const bool told = co_await tell_client(socket, acceptance_of(opening));
+  if (told && entry.carriage == policy::Carriage::passthrough) co_await pass_through(socket, entry);
+  if (told && entry.carriage == policy::Carriage::http) co_await http_.serve(socket, entry);
+}
+
+net::Task<> Desk::carry_transparently(net::Socket& socket) {
+  const Endpoint dialled = socket.local();
+  Entry entry{socket.peer().text()};
+  if (dialled.port == default_port(Scheme::http))
+    co_return co_await http_.serve_by_host(socket, entry);
+
+  const std::string start = co_await net::peek(socket, "\x16", limits::request_head_time);
+  if (start.empty()) co_return;
+  const auto name =
+      co_await net::within(limits::client_handshake_time, tls::peek_server_name(socket));
+  if (name && *name && **name) {
+    entry.target = Destination{Scheme::https, ***name, dialled.port};
+    co_return co_await carry(socket, entry, Opening::none);
+  }
+  const Host unknown(dialled.address);
+  journal_.record_refused({entry.client, "tls", unknown, dialled.port},
+                          bad_request("it does not begin with a TLS hello that names a host"));
+  socket.abort();
+}
+
+net::Task<> Desk::pass_through(net::Socket& socket, Entry& entry) {
+  const auto name =
+      co_await net::within(limits::client_handshake_time, tls::peek_server_name(socket));
+  std::optional<http::Malformed> flaw;
+  if (name && *name) {
+    entry.server_name = **name;
+  } else {
+    flaw = {name ? name->error().message : "its TLS hello took too long"};
+  }
+  TunnelClient client(socket, Opening::none, std::move(flaw));
+  co_await pipeline_.handle(client, entry);
+}
+
+}  // namespace egret::proxy

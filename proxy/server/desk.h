@@ -1,0 +1,52 @@
+#pragma once
+
+#include "proxy/codec/tunnel.h"
+#include "proxy/server/http_service.h"
+
+namespace egret::proxy {
+
+// What the desks on one loop share. It must outlive them.
+struct Commons {
+  Commons(Logbook& book, const tls::Authority& authority, std::vector<Endpoint> listeners = {})
+      : log(book), acceptor(authority), own_listeners(std::move(listeners)) {}
+
+  Logbook& log;
+  tls::Acceptor acceptor;
+  net::Resolver resolver;
+  const std::vector<Endpoint> own_listeners;
+  net::Latch closing;  // Set when clients should bring no more requests.
+};
+
+// One agent's share of one loop: its records, its pipeline and its connections to origins.
+//
+// A connection for HTTP is accepted whether its host is allowed or not. Clients show nothing of a
+// refused CONNECT, and some retry it for minutes.
+class Desk {
+ public:
+  Desk(Commons& commons, const std::shared_ptr<const Agent>& agent)
+      : journal_(commons.log, agent->name),
+        pipeline_(agent, journal_, commons.resolver, commons.own_listeners),
+        http_(pipeline_, journal_, commons.acceptor, commons.closing) {}
+
+  // Has a connection carried to its target as the policy says: as HTTP, or as a tunnel.
+  net::Task<> carry(net::Socket& socket, Entry& entry, Opening opening);
+
+  // For a client whose address for every host is the gateway's own. It names the host that it wants
+  // in its TLS hello, or on port 80 in each request.
+  net::Task<> carry_transparently(net::Socket& socket);
+
+  net::Task<> finish() { return http_.finish(); }
+
+  Journal& journal() { return journal_; }
+  Pipeline& pipeline() { return pipeline_; }
+  const Pipeline& pipeline() const { return pipeline_; }
+
+ private:
+  net::Task<> pass_through(net::Socket& socket, Entry& entry);
+
+  Journal journal_;
+  Pipeline pipeline_;
+  HttpService http_;
+};
+
+}  // namespace egret::proxy

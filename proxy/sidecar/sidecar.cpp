@@ -1,0 +1,133 @@
+#include "proxy/sidecar/sidecar.h"
+
+#include <algorithm>
+
+#include "net/loop_thread.h"
+#include "proxy/limits.h"
+#include "proxy/sidecar/admin.h"
+#include "proxy/sidecar/worker.h"
+
+namespace egret::proxy {
+
+// A worker, and the thread that it belongs to.
+struct Sidecar::Shift {
+  net::LoopThread thread;
+  std::unique_ptr<Worker> worker;
+  std::future<void> drained;
+};
+
+struct Sidecar::Front {
+  explicit Front(Sidecar& sidecar)
+      : admin([&sidecar] { return sidecar.readiness(); },
+              [&sidecar] { return sidecar.metrics(); }) {}
+
+  Readings published;
+  Admin admin;
+  net::TaskGroup for_agents;
+  net::TaskGroup for_operators;
+};
+
+Sidecar::Sidecar(std::vector<Entrance> entrances, const std::shared_ptr<const Roster>& roster,
+                 Logbook& log, const tls::Authority& authority, std::size_t threads)
+    : entrances_(std::move(entrances)),
+      log_(log),
+      connections_per_worker_(limits::connections_per_loop(threads)) {
+  std::vector<Endpoint> own;
+  for (const Entrance& entrance : entrances_) own.push_back(entrance.address);
+  while (shifts_.size() < threads) {
+    Shift& shift = *shifts_.emplace_back(std::make_unique<Shift>());
+    shift.worker = shift.thread.call([&] { return std::make_unique<Worker>(log, authority, own); });
+  }
+  adopt(roster);
+  shifts_.front()->thread.call([this] {
+    front_ = std::make_unique<Front>(*this);
+    for (Entrance& entrance : entrances_) open(entrance);
+  });
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
+Sidecar::~Sidecar() {
+  begin_draining();
+  for (const auto& shift : shifts_) shift->thread.call([&shift] { shift->worker->abort(); });
+  for (const auto& shift : shifts_) shift->drained.wait();
+  shifts_.front()->thread.call([this] { front_.reset(); });
+  for (const auto& shift : shifts_) shift->thread.call([&shift] { shift->worker.reset(); });
+}
+
+void Sidecar::open(Entrance& entrance) {
+  Fd socket = std::move(entrance.socket);
+  if (entrance.kind == Entrance::Kind::admin) {
+    front_->for_operators.spawn(front_->admin.serve(net::Listener(std::move(socket))));
+  } else if (entrance.kind == Entrance::Kind::dns_datagrams) {
+    front_->for_agents.spawn(shifts_.front()->worker->answer_queries(std::move(socket), entrance));
+  } else {
+    front_->for_agents.spawn(hand_out_clients(net::Listener(std::move(socket)), entrance));
+  }
+}
+
+net::Task<> Sidecar::hand_out_clients(net::Listener listener, const Entrance& entrance) {
+  const auto load_of = [](const std::unique_ptr<Shift>& shift) { return shift->worker->load(); };
+  for (;;) {
+    Fd accepted = co_await listener.accept_descriptor();
+    Shift& shift = **std::ranges::min_element(shifts_, {}, load_of);
+    Worker& worker = *shift.worker;
+    if (worker.load() >= connections_per_worker_) {
+      shifts_.front()->worker->turn_away(std::move(accepted), entrance);
+      continue;
+    }
+    worker.promise();
+    const auto connection = std::make_shared<Fd>(std::move(accepted));
+    shift.thread.post(
+        [&worker, connection, &entrance] { worker.take(std::move(*connection), entrance); });
+  }
+}
+
+void Sidecar::adopt(const std::shared_ptr<const Roster>& roster) {
+  for (const auto& shift : shifts_) shift->thread.call([&] { shift->worker->adopt(roster); });
+}
+
+void Sidecar::publish(Readings readings) {
+  shifts_.front()->thread.call([&] { front_->published = std::move(readings); });
+}
+
+// Writing is also what repairs a log after a fault, when no request comes to do it.
+Status Sidecar::readiness() {
+  if (draining_) return error("the gateway is stopping");
+  if (!log_.flush()) return error("the audit log cannot be written");
+  return {};
+}
+
+std::string Sidecar::metrics() {
+  Readings readings = front_->published;
+  readings.meters = log_.meters();
+  for (const auto& shift : shifts_) readings.connections += shift->worker->load();
+  readings.threads = shifts_.size();
+  readings.ready = readiness().ok();
+  return format_metrics(readings);
+}
+
+void Sidecar::begin_draining() {
+  if (draining_.exchange(true)) return;
+  shifts_.front()->thread.call([this] { front_->for_agents.cancel(); });
+  for (const auto& shift : shifts_) {
+    shift->drained =
+        shift->thread.start([worker = shift->worker.get()] { return worker->drain(); });
+  }
+}
+
+bool Sidecar::wait_until_drained(net::Duration patience) {
+  const net::Time deadline = net::Clock::now() + patience;
+  return std::ranges::all_of(shifts_, [deadline](const std::unique_ptr<Shift>& shift) {
+    return shift->drained.wait_until(deadline) == std::future_status::ready;
+  });
+}
+
+std::size_t Sidecar::requests_in_progress() {
+  std::size_t count = 0;
+  for (const auto& shift : shifts_) {
+    count += shift->thread.call([&shift] { return shift->worker->requests_in_progress(); });
+  }
+  return count;
+}
+
+}  // namespace egret::proxy
