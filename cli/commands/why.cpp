@@ -43,15 +43,16 @@ Result<std::optional<Event>> last_denial(const Path& state, audit::Filter filter
   return last_event(state, filter);
 }
 
-// Empty if the run had no policy file.
-Result<std::string> policy_file_of(const Path& state, std::string_view run) {
+// Empty if the denial's agent had no policy file.
+Result<std::string> policy_file_of(const Path& state, const audit::Event& denial) {
   audit::Filter filter;
-  filter.runs.emplace_back(run);
+  filter.runs.emplace_back(denial.text("run"));
+  filter.agents.emplace_back(denial.text("agent"));
   EGRET_ASSIGN(auto reader, audit::LogReader::open(state, filter));
   for (;;) {
     EGRET_ASSIGN(const auto event, reader.next());
     if (!event) return std::string();
-    if (event->text("event") == "run_start") return std::string(event->text("policy"));
+    if (event->find("policy_digest") != nullptr) return std::string(event->text("policy"));
   }
 }
 
@@ -102,7 +103,7 @@ Result<int> explain_last_denial(const WhyOptions& options) {
     return exit_negative;
   }
   const DenialAdvice advice = advice_on(*denial);
-  EGRET_ASSIGN(const auto policy, policy_file_of(state, denial->text("run")));
+  EGRET_ASSIGN(const auto policy, policy_file_of(state, *denial));
   if (options.json) {
     denial->set("policy", policy);
     denial->set("suggested_rule", advice.rule);

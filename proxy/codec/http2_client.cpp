@@ -55,8 +55,12 @@ net::Task<> serve_stream(std::unique_ptr<Http2Stream> stream, Scheme scheme,
   if (has_request) co_await handle(client);
 }
 
-net::Task<> announce_closing(Http2Session& session, net::Latch& closing) {
+// python-h2 takes any GOAWAY for the end of its open streams, so a lone one is left to finish
+// first.
+net::Task<> announce_closing(Http2Session& session, net::TaskGroup& exchanges,
+                             net::Latch& closing) {
   co_await closing.wait();
+  if (exchanges.size() > 0) co_await exchanges.one_ends();
   session.announce_shutdown();
   co_await net::forever();
 }
@@ -70,7 +74,7 @@ net::Task<> serve_http2(net::Stream& stream, Scheme scheme, ExchangeHandler hand
   session.emplace(stream, Side::client, [&](std::unique_ptr<Http2Stream> opened) {
     exchanges.spawn(serve_stream(std::move(opened), scheme, handle));
   });
-  co_await net::until(session->run(), announce_closing(*session, closing));
+  co_await net::until(session->run(), announce_closing(*session, exchanges, closing));
 }
 
 }  // namespace egret::proxy

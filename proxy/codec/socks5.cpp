@@ -70,8 +70,8 @@ std::string reply(Answer answer) {
 net::Task<Status> greet(net::Socket& socket, const LoginCheck& accept) {
   EGRET_CO_TRY(co_await read_exactly(socket, 1));
   EGRET_CO_ASSIGN(const std::string methods, co_await read_counted(socket));
-  if (contains(methods, "\x02"sv)) co_return co_await check_login(socket, accept);
   const bool possible = contains(methods, "\0"sv) && accept(std::nullopt);
+  if (!possible && contains(methods, "\x02"sv)) co_return co_await check_login(socket, accept);
   EGRET_CO_TRY(co_await net::write_all(socket, possible ? "\x05\0"sv : "\x05\xFF"sv));
   co_return possible ? Status() : error("the SOCKS client offers no authentication that will do");
 }

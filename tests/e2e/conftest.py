@@ -6,6 +6,7 @@ from harness.dns import NameServer
 from harness.egret import KEY, Egret
 from harness.inside import Inside
 from harness.origin import Origin
+from harness.served import Served
 
 pytest_plugins = ["harness.engine", "harness.matrix"]
 
@@ -66,3 +67,18 @@ def inside(keyed):
     if run.process.returncode is None:
         said = run.finish()
         assert run.process.returncode == 0 and "internal error" not in said, said
+
+
+@pytest.fixture
+def serve(egret):
+    """Starts `egret serve FLAGS...`. Each must end cleanly."""
+    started = []
+
+    def start(*flags, **options):
+        started.append(Served(egret, *flags, **options))
+        return started[-1]
+
+    yield start
+    for served in started:
+        if served.process.returncode is None:
+            served.stop()
