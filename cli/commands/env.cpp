@@ -111,8 +111,11 @@ Command env_command() {
       .parameters = {{"--agent", &options->agent, "Which agent, if there are several", "NAME"},
                      {"--proxy", &options->proxy, "Where the client reaches the gateway", "URL"},
                      {"--bundle", &options->bundle, "Where the client finds the CA bundle", "PATH"},
-                     {"--format", &options->format, "shell (the default), env-file or json",
-                      "FORMAT"},
+                     {"--format",
+                      &options->format,
+                      "shell (the default), env-file or json",
+                      "FORMAT",
+                      {"shell", "env-file", "json"}},
                      {"--json", &options->json, "Print one JSON object, from name to value"}},
       .run =
           [options](const Globals& globals) { return print_client_variables(globals, *options); },

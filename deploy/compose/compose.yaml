@@ -1,7 +1,7 @@
 # An agent whose only way out is egret. Save the key, then start both:
 #
 #   mkdir -m 700 secrets && (umask 022; cat > secrets/anthropic_api_key)
-#   docker compose up -d
+#   docker compose up -d --build
 #
 # docs/compose.md explains this file. Set EGRET_NET to use another /24 than 10.213.53.
 services:
@@ -56,6 +56,7 @@ services:
     security_opt: ["no-new-privileges:true"]
     sysctls:
       net.ipv4.ip_forward: 0 # It is on both networks, and must not be a router between them.
+      net.ipv4.conf.all.arp_ignore: 1 # One network's listeners do not answer on another.
       net.ipv4.ip_unprivileged_port_start: 0
 
   # `docker compose run --rm egret-doctor` looks at the agent's own interfaces and routes.

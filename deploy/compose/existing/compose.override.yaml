@@ -47,6 +47,7 @@ services:
     security_opt: ["no-new-privileges:true"]
     sysctls:
       net.ipv4.ip_forward: 0 # It is on both networks, and must not be a router between them.
+      net.ipv4.conf.all.arp_ignore: 1 # One network's listeners do not answer on another.
       net.ipv4.ip_unprivileged_port_start: 0
 
   # `docker compose run --rm egret-doctor` looks at the agent's own interfaces and routes.

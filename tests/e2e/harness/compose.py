@@ -1,8 +1,8 @@
 """Builds deploy/Dockerfile, and drives Compose projects made from the files in deploy/."""
 
+import itertools
 import json
 import os
-import secrets
 import shutil
 import subprocess
 import tempfile
@@ -12,6 +12,7 @@ from .egret import BINARY, KEY, PATIENCE
 from .engine import exclusively, installed, lacking, libraries_of
 
 CHECKOUT = Path(__file__).parents[2]
+NETS = itertools.count()
 BUILDER_TOOLS = [
     "sh",
     "bash",
@@ -77,13 +78,19 @@ def compose_program(source):
     return str(program)
 
 
+def spare_net():
+    """The first three numbers of a /24 that no other test has."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    return f"10.{worker}.{next(NETS)}"
+
+
 class Project:
     """A Compose project in `folder`, with its policy and secrets in `config`."""
 
     def __init__(self, engine, program, folder, config):
         self.engine, self.program, self.folder, self.config = engine, program, folder, config
         self.name = engine.unique("egret")
-        self.net = f"10.{100 + secrets.randbelow(100)}.{secrets.randbelow(256)}"
+        self.net = spare_net()
         self.policy = config / "policy/agent.yaml"
         self.secret = config / "secrets/anthropic_api_key"
         self.env = {
