@@ -52,7 +52,7 @@ Result<std::string> policy_file_of(const Path& state, const audit::Event& denial
   for (;;) {
     EGRET_ASSIGN(const auto event, reader.next());
     if (!event) return std::string();
-    if (event->find("policy_digest") != nullptr) return std::string(event->text("policy"));
+    if (event->find("policy") != nullptr) return std::string(event->text("policy"));
   }
 }
 
