@@ -34,11 +34,11 @@ Task<Fd> Listener::accept_descriptor() {
     co_await watch_.readable();
     Fd accepted(::accept4(fd_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (accepted) {
-      if (++accepted_ % max_accepts_in_a_row == 0) watch_.read_blocked();
+      if (++accepted_ % max_accepts_in_a_row == 0) watch_.pause();
       co_return std::move(accepted);
     }
     if (errno == EAGAIN) {
-      watch_.read_blocked();
+      watch_.drained();
     } else if (errno != ECONNABORTED) {
       co_await sleep_for(shortage_pause);
     }

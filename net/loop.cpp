@@ -1,41 +1,34 @@
 #include "net/loop.h"
 
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/basic_stream_descriptor.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 
+#include <algorithm>
+#include <array>
+#include <span>
 #include <stdexcept>
+#include <system_error>
 
 namespace egret::net {
 namespace {
 
-namespace asio = boost::asio;
-using Executor = asio::io_context::executor_type;
-using Descriptor = asio::posix::basic_stream_descriptor<Executor>;
+constexpr std::size_t events_per_turn = 128;
 
 thread_local Loop* this_threads_loop = nullptr;
 
-Task<> run_then_stop(Task<> task, asio::io_context& context, std::exception_ptr& failure) {
-  try {
-    co_await std::move(task);
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  context.stop();
+int checked(int result, const char* call) {
+  if (result < 0) throw std::system_error(errno, std::generic_category(), call);
+  return result;
 }
 
 }  // namespace
 
-struct Loop::Reactor {
-  asio::io_context context{1};
-  asio::executor_work_guard<Executor> keep_running{context.get_executor()};
-  asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, Executor> timer{context};
-};
-
-Loop::Loop() : reactor_(std::make_unique<Reactor>()) {
+Loop::Loop()
+    : epoll_(checked(::epoll_create1(EPOLL_CLOEXEC), "epoll_create1")),
+      doorbell_(checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {
   if (this_threads_loop != nullptr) throw std::logic_error("this thread already has a loop");
+  epoll_event rung{.events = EPOLLIN, .data = {.ptr = nullptr}};
+  checked(::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, doorbell_.get(), &rung), "epoll_ctl");
   this_threads_loop = this;
 }
 
@@ -44,31 +37,35 @@ Loop::~Loop() { this_threads_loop = nullptr; }
 Loop& Loop::current() { return *this_threads_loop; }
 
 void Loop::run(Task<> task) {
-  std::exception_ptr failure;
-  Task<> root = run_then_stop(std::move(task), reactor_->context, failure);
-  reactor_->context.restart();
-  if (root.await_suspend(std::noop_coroutine())) reactor_->context.run();
-  if (failure) std::rethrow_exception(failure);
+  task.await_suspend(std::noop_coroutine());
+  for (take_turn(); !task.done(); take_turn()) {
+    wait_for_events();
+    expire_timers();
+  }
+  task.await_resume();
 }
 
+// The bell is rung under the lock, since the function may be the one that ends the loop.
 void Loop::post(std::function<void()> function) {
-  asio::post(reactor_->context, std::move(function));
+  const std::scoped_lock lock(posted_mutex_);
+  posted_.push_back(std::move(function));
+  if (posted_.size() == 1) ::eventfd_write(doorbell_.get(), 1);
 }
 
-Wait Loop::end_of_turn() {
-  schedule_turn();
-  return end_of_turn_.wait();
+void Loop::call_posted() {
+  std::vector<std::function<void()>> functions;
+  {
+    const std::scoped_lock lock(posted_mutex_);
+    eventfd_t rings = 0;
+    ::eventfd_read(doorbell_.get(), &rings);
+    functions.swap(posted_);
+  }
+  for (const auto& function : functions) function();
 }
 
 void Loop::wake(Wait& wait) {
   wait.forget_deadline();
   runnable_.append(wait);
-  schedule_turn();
-}
-
-void Loop::schedule_turn() {
-  if (std::exchange(turn_scheduled_, true)) return;
-  asio::post(reactor_->context, [this] { take_turn(); });
 }
 
 void Loop::take_turn() {
@@ -80,22 +77,38 @@ void Loop::take_turn() {
     }
     end_of_turn_.notify();
   } while (!runnable_.alone());
-  turn_scheduled_ = false;
 }
 
-// Most deadlines are dropped long before they fall due. The kernel's timer is therefore moved only
-// for an earlier one, and may fire with nothing to do.
-void Loop::add_timer(Wait& wait) {
-  wait.timer_ = timers_.emplace(*wait.deadline_, &wait);
-  if (*wait.deadline_ < armed_for_) arm_timer();
-}
+void Loop::wait_for_events() {
+  using std::chrono::milliseconds;
+  milliseconds patience = std::chrono::hours(1);
+  if (!timers_.empty()) {
+    const auto left = std::chrono::ceil<milliseconds>(timers_.begin()->first - Clock::now());
+    patience = std::clamp(left, milliseconds(0), patience);
+  }
+  std::array<epoll_event, events_per_turn> events;
+  const int count =
+      ::epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(patience.count()));
+  if (count < 0 && errno == EINTR) return;
 
-void Loop::arm_timer() {
-  armed_for_ = timers_.begin()->first;
-  reactor_->timer.expires_at(armed_for_);
-  reactor_->timer.async_wait([this](const boost::system::error_code& replaced) {
-    if (!replaced) expire_timers();
-  });
+  // No task runs in this loop, so no Watch can be destroyed while its event is still in the array.
+  bool rung = false;
+  for (const epoll_event& event :
+       std::span(events).first(static_cast<std::size_t>(checked(count, "epoll_wait")))) {
+    auto* watch = static_cast<Watch::State*>(event.data.ptr);
+    rung = rung || watch == nullptr;
+    if (watch == nullptr) continue;
+    const auto has = [&event](std::uint32_t kinds) {
+      return (event.events & (kinds | EPOLLHUP | EPOLLERR)) != 0;
+    };
+    if (has(EPOLLRDHUP)) watch->ended = true;
+    if (has(EPOLLOUT)) watch->room.notify();
+    if (has(EPOLLIN | EPOLLRDHUP)) {
+      watch->may_read = true;
+      watch->input.notify();
+    }
+  }
+  if (rung) call_posted();
 }
 
 void Loop::expire_timers() {
@@ -105,55 +118,38 @@ void Loop::expire_timers() {
     wait.timed_out_ = true;
     wake(wait);
   }
-  armed_for_ = Time::max();
-  if (!timers_.empty()) arm_timer();
 }
 
-// A wait that was given to Asio stays there when the task that wanted it is cancelled, and serves
-// the next one. It shares this state, so it may also outlive the Watch.
-struct Watch::State {
-  Descriptor descriptor;
-  Signal input;
-  Signal room;
-  bool may_read = true;
-  bool awaiting_input = false;
-  bool awaiting_room = false;
-
-  State(asio::io_context& context, int number) : descriptor(context, number) {}
-};
-
-Watch::Watch(int descriptor)
-    : state_(std::make_shared<State>(Loop::current().reactor_->context, descriptor)) {}
+Watch::Watch(int descriptor) : state_(std::make_unique<State>()) {
+  state_->descriptor = descriptor;
+  control(EPOLL_CTL_ADD);
+}
 
 Watch::~Watch() {
-  if (state_) state_->descriptor.release();
+  if (state_) ::epoll_ctl(Loop::current().epoll_.get(), EPOLL_CTL_DEL, state_->descriptor, nullptr);
 }
 
-bool Watch::may_read() const { return state_->may_read; }
-
-void Watch::read_blocked() { state_->may_read = false; }
-
-void Watch::expect_input() {
-  if (state_->may_read || std::exchange(state_->awaiting_input, true)) return;
-  state_->descriptor.async_wait(Descriptor::wait_read, [state = state_](const auto& /*failure*/) {
-    state->awaiting_input = false;
-    state->may_read = true;
-    state->input.notify();
-  });
+// The kernel reports each change once. EPOLL_CTL_MOD has it report the present state again.
+void Watch::control(int operation) const {
+  epoll_event wanted{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET,
+                     .data = {.ptr = state_.get()}};
+  checked(::epoll_ctl(Loop::current().epoll_.get(), operation, state_->descriptor, &wanted),
+          "epoll_ctl");
 }
 
-Wait Watch::readable() {
-  expect_input();
-  return Wait(state_->may_read ? nullptr : &state_->input);
+void Watch::drained() {
+  // An end that was reported along with the last bytes is still to be read.
+  if (state_->ended) return pause();
+  state_->may_read = false;
+}
+
+void Watch::pause() {
+  state_->may_read = false;
+  control(EPOLL_CTL_MOD);
 }
 
 Wait Watch::writable() {
-  if (!std::exchange(state_->awaiting_room, true)) {
-    state_->descriptor.async_wait(Descriptor::wait_write, [state = state_](const auto&) {
-      state->awaiting_room = false;
-      state->room.notify();
-    });
-  }
+  control(EPOLL_CTL_MOD);
   return state_->room.wait();
 }
 

@@ -1,9 +1,12 @@
-// The event loop, and readiness of descriptors. Only loop.cpp knows Asio.
+// The event loop, and readiness of descriptors.
 #pragma once
 
 #include <functional>
 #include <memory>
+#include <mutex>
+#include <vector>
 
+#include "base/fd.h"
 #include "net/wait.h"
 
 namespace egret::net {
@@ -25,27 +28,27 @@ class Loop {
   void post(std::function<void()> function);
 
   // Over when no other task can run without new I/O: the moment to write what they all produced.
-  Wait end_of_turn();
+  Wait end_of_turn() { return end_of_turn_.wait(); }
 
  private:
   friend class Signal;
   friend class Wait;
   friend class Watch;
-  struct Reactor;
 
   void wake(Wait& wait);
-  void schedule_turn();
   void take_turn();
-  void add_timer(Wait& wait);
-  void arm_timer();
+  void wait_for_events();
+  void call_posted();
   void expire_timers();
 
-  std::unique_ptr<Reactor> reactor_;
+  Fd epoll_;
   Link runnable_;
   Signal end_of_turn_;
-  bool turn_scheduled_ = false;
   Wait::Timers timers_;
-  Time armed_for_ = Time::max();
+
+  Fd doorbell_;
+  std::mutex posted_mutex_;
+  std::vector<std::function<void()>> posted_;
 };
 
 // Tells when a non-blocking descriptor is worth trying. Destroy it before closing the descriptor.
@@ -56,21 +59,34 @@ class Watch {
   Watch& operator=(Watch&&) = delete;
   ~Watch();
 
-  // False from read_blocked() until the kernel reports input, so no system call is spent on a read
-  // that would fail.
-  bool may_read() const;
-  void read_blocked();
+  // False from either call below until the kernel reports input, so no system call is spent on a
+  // read that would fail.
+  bool may_read() const { return state_->may_read; }
+
+  // For a reader that has taken all there was. Only new input is reported, which costs nothing.
+  void drained();
+
+  // For a reader that may have left some, to give other tasks their turn. That is reported again.
+  void pause();
 
   // Each is over when the call may succeed. Ask for writable() only after a write has blocked.
-  Wait readable();
+  Wait readable() { return Wait(state_->may_read ? nullptr : &state_->input); }
   Wait writable();
 
-  // Has may_read() kept up to date while nobody waits.
-  void expect_input();
-
  private:
-  struct State;
-  std::shared_ptr<State> state_;
+  friend class Loop;
+
+  struct State {
+    int descriptor = -1;
+    Signal input;
+    Signal room;
+    bool may_read = true;
+    bool ended = false;
+  };
+
+  void control(int operation) const;
+
+  std::unique_ptr<State> state_;  // The kernel has its address.
 };
 
 }  // namespace egret::net

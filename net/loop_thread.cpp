@@ -27,11 +27,20 @@ LoopThread::LoopThread() {
   const auto started = std::make_shared<std::promise<Running*>>();
   std::future<Running*> running = started->get_future();
   thread_ = thread_without_signals([started] {
-    Running here;
-    started->set_value(&here);
-    here.loop.run(here.until_stopped());
+    std::optional<Running> here;
+    try {
+      started->set_value(&here.emplace());
+    } catch (const std::system_error&) {
+      return started->set_exception(std::current_exception());
+    }
+    here->loop.run(here->until_stopped());
   });
-  running_ = running.get();
+  try {
+    running_ = running.get();
+  } catch (const std::system_error&) {
+    thread_.join();
+    throw;
+  }
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.

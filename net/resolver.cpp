@@ -136,7 +136,7 @@ class Resolver::Channel {
 
   Task<> drive() {
     while (open_count_ > 0) {
-      watch_.read_blocked();
+      watch_.pause();
       co_await watch_.readable().or_for(timeout_check_interval);
       epoll_event event{};
       ::epoll_wait(sockets_.get(), &event, 1, 0);

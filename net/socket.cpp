@@ -25,9 +25,11 @@ Result<Received> Socket::read(std::span<char> into) {
   if (count == 0) return Received{.ended = true};
   if (count < 0 && errno != EAGAIN) return system_error("the connection broke");
   const std::size_t size = count < 0 ? 0 : static_cast<std::size_t>(count);
-  if (size < into.size() || ++full_reads_ == max_reads_in_a_row) {
+  if (size < into.size()) {
     full_reads_ = 0;
-    watch_.read_blocked();
+    watch_.drained();
+  } else if (++full_reads_ % max_reads_in_a_row == 0) {
+    watch_.pause();
   }
   return Received{size};
 }
@@ -45,9 +47,8 @@ Pulse Socket::pulse() {
     const ssize_t count = ::recv(fd_.get(), &byte, 1, MSG_PEEK);
     if (count > 0) return Pulse::has_data;
     if (count == 0 || errno != EAGAIN) return Pulse::closed;
-    watch_.read_blocked();
+    watch_.drained();
   }
-  watch_.expect_input();
   return Pulse::quiet;
 }
 

@@ -7,7 +7,7 @@ namespace egret::net {
 void Wait::await_suspend(std::coroutine_handle<> task) {
   task_ = task;
   if (signal_ != nullptr) signal_->waiting_.append(*this);
-  if (deadline_) Loop::current().add_timer(*this);
+  if (deadline_) timer_ = Loop::current().timers_.emplace(*deadline_, this);
 }
 
 void Wait::forget_deadline() {

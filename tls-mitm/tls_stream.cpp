@@ -69,7 +69,13 @@ int TlsStream::write_socket(BIO* bio, const char* bytes, std::size_t size, std::
 
 Error TlsStream::failure() {
   const long verdict = SSL_get_verify_result(ssl_.get());
-  if (verdict == X509_V_OK) return openssl_error("TLS failed");
+  if (verdict == X509_V_OK) {
+    const unsigned long first = ERR_peek_error();
+    const bool alert = ERR_GET_LIB(first) == ERR_LIB_SSL &&
+                       ERR_GET_REASON(first) >= SSL_AD_REASON_OFFSET &&
+                       ERR_GET_REASON(first) <= SSL_AD_REASON_OFFSET + UINT8_MAX;
+    return {openssl_error("TLS failed").message, alert ? peer_sent_alert : 0};
+  }
   ERR_clear_error();
   return error("its certificate is not valid: {}", X509_verify_cert_error_string(verdict));
 }

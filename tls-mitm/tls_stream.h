@@ -10,6 +10,9 @@
 
 namespace egret::tls {
 
+// The code of an error that the peer itself announced.
+inline constexpr int peer_sent_alert = EPROTO;
+
 using Context = Handle<SSL_CTX, SSL_CTX_free>;
 
 // What both sides share: TLS 1.2 or later, no renegotiation, and no buffers while idle.

@@ -39,7 +39,7 @@ net::Task<> DnsStub::serve_datagrams(Fd socket) {
   std::array<char, 1500> query{};
   std::array<std::uint64_t, 8> packet_information{};
   for (;;) {
-    watch.read_blocked();
+    watch.pause();
     co_await watch.readable();
     net::SocketAddress client;
     iovec bytes{query.data(), query.size()};

@@ -1,6 +1,5 @@
 #include "proxy/server/http_service.h"
 
-#include "base/text.h"
 #include "proxy/codec/http1_client.h"
 #include "proxy/codec/http2_client.h"
 #include "proxy/limits.h"
@@ -73,8 +72,8 @@ net::Task<std::unique_ptr<tls::TlsStream>> HttpService::accept_tls(net::Socket& 
   entry.server_name = std::move(greeting.server_name);
   if (!stream || !*stream) {
     const std::string how = stream ? stream->error().message : "it took too long";
-    contains(how, "alert") ? distrust_.note_refusal(entry, how)
-                           : distrust_.note_departure(entry, how);
+    const bool refused = stream && stream->error().code == tls::peer_sent_alert;
+    refused ? distrust_.note_refusal(entry, how) : distrust_.note_departure(entry, how);
     co_return nullptr;
   }
   const net::Pulse pulse = co_await first_pulse(***stream);

@@ -78,7 +78,7 @@ Result<std::unique_ptr<RefusalWatch>> RefusalWatch::open(const net::Network& net
 
 net::Task<> RefusalWatch::run() {
   for (;;) {
-    watch_.read_blocked();
+    watch_.pause();
     co_await watch_.readable();
     read_pending();
   }

@@ -25,7 +25,7 @@ void Worker::adopt(std::shared_ptr<const Roster> roster) {
 }
 
 void Worker::take(Fd connection, const Entrance& entrance) {
-  connections_.spawn(serve(net::Socket(std::move(connection)), entrance));
+  connections_.spawn(serve(std::move(connection), entrance));
 }
 
 void Worker::turn_away(Fd connection, const Entrance& entrance) {
@@ -35,8 +35,9 @@ void Worker::turn_away(Fd connection, const Entrance& entrance) {
   socket.abort();
 }
 
-net::Task<> Worker::serve(net::Socket socket, const Entrance& entrance) {
+net::Task<> Worker::serve(Fd connection, const Entrance& entrance) {
   const Handle<std::atomic<std::size_t>, count_down> counted_in_load(&load_);
+  net::Socket socket(std::move(connection));
   if (entrance.kind == Entrance::Kind::transparent) {
     co_await desks_.at(entrance.door.owner).carry_transparently(socket);
   } else if (entrance.kind == Entrance::Kind::dns_stream) {

@@ -46,7 +46,7 @@ class Worker {
     DnsStub stub;
   };
 
-  net::Task<> serve(net::Socket socket, const Entrance& entrance);
+  net::Task<> serve(Fd connection, const Entrance& entrance);
   Result<Desk*, Denial> admit(const Entrance& entrance, std::string_view client,
                               const std::optional<Login>& login);
   void record_stranger(const Entrance& entrance, std::string_view client, const Denial& denial);
