@@ -12,4 +12,10 @@ bool Parameter::takes_value_after(std::string_view word) const {
          std::ranges::find(spellings, word) != spellings.end();
 }
 
+std::string Command::footnote() const {
+  if (rest != nullptr) return "Every word after these options is the command to run.";
+  if (many_policies) return "-c may be repeated, and a folder stands for each *.yaml in it.";
+  return "";
+}
+
 }  // namespace egret::cli

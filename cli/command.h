@@ -45,9 +45,6 @@ struct Parameter {
   bool takes_value_after(std::string_view word) const;
 };
 
-inline constexpr std::string_view rest_help =
-    "Every word after these options is the command to run.";
-
 struct Command {
   std::string name;
   std::string summary;
@@ -65,6 +62,9 @@ struct Command {
 
   // Whether -c may be repeated.
   bool many_policies = false;
+
+  // What `rest` and `many_policies` mean to the user, or nothing.
+  std::string footnote() const;
 };
 
 }  // namespace egret::cli

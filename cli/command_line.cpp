@@ -108,7 +108,7 @@ void declare_command(CLI::App& app, const Command& command, const std::vector<Pa
   app.set_help_flag(help_flag.names, help_flag.help);
   app.set_version_flag(version_flag.names, "egret " EGRET_VERSION, version_flag.help);
   for (const auto& parameter : shared) declare_parameter(app, parameter);
-  if (command.rest != nullptr) app.footer(std::string(rest_help));
+  app.footer(command.footnote());
   app.require_subcommand(0, 1);
   for (const auto& subcommand : command.subcommands) {
     auto& child = *app.add_subcommand(subcommand.name, subcommand.summary);

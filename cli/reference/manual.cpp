@@ -66,7 +66,7 @@ void describe_command(ManualLines& lines, const Command& command, const std::str
   if (command.run) {
     lines.push_back(fmt::format(".SS \"{}\"", synopsis_of(command, path)));
     lines.push_back(roff_text(command.summary) + '.');
-    if (command.rest != nullptr) lines.push_back(roff_text(rest_help));
+    if (const auto note = command.footnote(); !note.empty()) lines.push_back(roff_text(note));
     for (const auto& parameter : command.parameters) {
       describe_parameter(lines, parameter,
                          std::holds_alternative<std::vector<std::string>*>(parameter.target));

@@ -34,7 +34,11 @@ struct ServeOptions {
         {"--threads", &threads, "How many threads serve clients (default: one a core)", "N"},
         {"--drain", &drain, "How long requests may go on after SIGTERM (default 30s)", "DURATION"},
         {"--no-watch", &no_watch, "Reload a policy only on SIGHUP, `reload` or `allow`"},
-        {"--log-format", &log_format, "Messages as text (the default) or json", "FORMAT"},
+        {"--log-format",
+         &log_format,
+         "Messages as text (the default) or json",
+         "FORMAT",
+         {"text", "json"}},
         {"--audit-stdout", &audit_stdout, "Copy the audit log's lines to stdout"}};
   }
 };
