@@ -28,7 +28,16 @@ def test_the_demo_runs_as_an_ordinary_user(packaged):
 
 def test_the_unit_is_valid_hardened_and_not_enabled(packaged):
     unit = packaged / "/usr/lib/systemd/system/egret.service"
-    assert run("systemd-analyze", "security", "--offline=true", "--threshold=15", unit)
+    run(
+        "systemd-analyze",
+        "verify",
+        "--man=no",
+        "--recursive-errors=no",
+        "--root",
+        packaged.path,
+        unit,
+    )
+    run("systemd-analyze", "security", "--offline=true", "--threshold=15", unit)
     assert not list((packaged / "/etc").glob("systemd/system/*/egret.service"))
 
 
@@ -77,7 +86,7 @@ def test_the_apparmor_profile_is_in_place_only_where_it_parses(root):
     assert not os.path.lexists(root / PROFILE_LINK)
 
 
-def test_an_operators_own_profile_stays(root, native_deb):
+def test_an_operators_own_profile_stays(root):
     root.sh(f"mkdir /etc/apparmor.d; echo '# mine' >{PROFILE_LINK}")
     root.install("apparmor")
     root.sh("dpkg --purge egret")

@@ -35,6 +35,7 @@ LINES = {
     "egret nonsense vau": "egret nonsense vau",
     "egret init --profile cla": "egret init --profile claude-code",
     "egret init --profile=cla": "egret init --profile=claude-code",
+    "egret serve --log-format j": "egret serve --log-format json",
     "egret presets hug": "egret presets huggingface",
     "egret validate -c pol": "egret validate -c policy.yaml",
     "egret validate -c two": "egret validate -c two words.yaml",

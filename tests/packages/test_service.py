@@ -114,10 +114,27 @@ def test_a_drop_in_gives_options_and_an_encrypted_password(system):
         "[Service]\n"
         "LoadCredential=\n"
         "LoadCredentialEncrypted=egret.vault-password\n"
-        'Environment="SERVE_OPTIONS=--listen 127.0.0.1:8080 --log-format json"\n',
+        'Environment="SERVE_OPTIONS=--listen 127.0.0.1:88 --log-format json"\n'
+        "CapabilityBoundingSet=CAP_NET_BIND_SERVICE\n"
+        "AmbientCapabilities=CAP_NET_BIND_SERVICE\n",
     )
     system.sh("systemctl daemon-reload; systemctl start egret")
-    assert request(system, "--proxy http://127.0.0.1:8080") == "200"
+    assert request(system, "--proxy http://127.0.0.1:88") == "200"
+
+
+def test_a_rotated_value_and_a_new_password_take_effect(system):
+    system.sh("systemctl start egret")
+    system.sh(f"echo {KEY[:-1]}q | egret-service vault add API_KEY; systemctl reload egret")
+    assert request(system) == "401"
+    system.sh(
+        f"""
+        echo {KEY} | egret-service vault add API_KEY
+        echo 'a new made-up password' | egret-service vault rekey
+        echo 'a new made-up password' >/etc/credstore/egret.vault-password
+        systemctl restart egret
+        """
+    )
+    assert request(system) == "200"
 
 
 def test_an_upgrade_restarts_it_and_a_purge_stops_it(system, native_deb):
