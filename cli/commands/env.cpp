@@ -40,7 +40,7 @@ Result<Destination> parse_gateway_url(std::string_view url) {
     return error("--proxy: leave out the user and password; egret adds the agent's own");
   }
   const auto authority = AuthorityText::split(url);
-  const auto place = Destination::parse(Scheme::http, url);
+  auto place = Destination::parse(Scheme::http, url);
   if (!authority || !authority->port || !place) {
     return error("--proxy takes http://HOST:PORT, such as http://egret:3128");
   }

@@ -157,6 +157,25 @@ def test_image_works_on_a_base_with_no_c_library(engine):
     assert "only loopback" in said
 
 
+def test_image_alone_serves_clients_that_have_its_env_file(engine, outside, tmp_path):
+    (policy := tmp_path / "policy").mkdir()
+    upstream = outside.upstream()
+    (policy / "agent.yaml").write_text(f"version: 1\nallow: [http://api.example.test]\n{upstream}")
+    name = engine.unique("gateway")
+    engine("run", "-d", "--name", name, "-v", f"{policy}:/policy:ro", gateway_image(engine))
+    try:
+        wait_until(lambda: "listening on" in engine("logs", name).stdout, "it listens")
+        variables = tmp_path / "agent.env"
+        variables.write_text(engine("exec", name, "egret", "env", "--format=env-file").stdout)
+        client = ("run", "--rm", f"--network=container:{name}", "--env-file", variables)
+        curl = (engine.tools_image(), "curl", "-si", "http://api.example.test/")
+        assert engine(*client, *curl, "-x", "127.0.0.1:3128").stdout.startswith("HTTP/1.1 407")
+        assert engine(*client, *curl).stdout.startswith("HTTP/1.1 200")
+        assert len(outside.requests) == 1
+    finally:
+        engine("rm", "-f", name)
+
+
 @both_composes
 def test_stack(stack, api, outside):
     stack("up", "-d")
