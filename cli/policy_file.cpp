@@ -126,6 +126,12 @@ Result<PolicyFile> load_trusted_policy_at(const Path& named_as, bool discovered,
   return std::move(policy);
 }
 
+bool agent_may_have_written(const Path& file) {
+  const auto store = trust::Store::open();
+  const auto history = store ? store->history() : store.error();
+  return !history || history->may_have_written(file);
+}
+
 Status note_writable_paths(const PolicyFile& policy, const std::vector<Path>& paths) {
   EGRET_ASSIGN(const auto store, trust::Store::open());
   if (policy.path && !policy.discovered) {

@@ -65,6 +65,9 @@ Result<PolicyFile> load_trusted_policy(const Globals& globals);
 // The same for the file at the absolute path `named_as`. Asks only if `can_ask`.
 Result<PolicyFile> load_trusted_policy_at(const Path& named_as, bool discovered, bool can_ask);
 
+// Whether a run may have made, changed or moved this file, or a link to it. In doubt, yes.
+bool agent_may_have_written(const Path& file);
+
 // Notes, before a run starts, that its agent can write these places. A policy in one of them needs
 // trust again if it changes, even when it is named with -c.
 Status note_writable_paths(const PolicyFile& policy, const std::vector<Path>& paths);

@@ -14,7 +14,7 @@ Globals naming_only(const std::string& policy, const Globals& globals) {
 
 // Goes by names alone. An entry that cannot be read, such as a broken link, must fail when it is
 // read, and not drop out of the set.
-Result<std::vector<Path>> policies_in_folder(const Path& folder) {
+std::vector<Path> policies_in_folder(const Path& folder, std::map<Path, Error>& flaws) {
   std::vector<Path> found;
   std::error_code failure;
   for (std::filesystem::directory_iterator entry(folder, failure), end; !failure && entry != end;
@@ -25,14 +25,16 @@ Result<std::vector<Path>> policies_in_folder(const Path& folder) {
     if (extension == ".yaml") {
       found.push_back(path);
     } else if (iequals(extension, ".yaml") || iequals(extension, ".yml")) {
-      return error("{} is not read under that name; rename it to {}.yaml, or move it elsewhere",
-                   shown_path(path), printable(path.stem().native()));
+      flaws[path] =
+          error("{} is not read under that name; rename it to {}.yaml, or move it elsewhere",
+                shown_path(path), printable(path.stem().native()));
     }
   }
-  if (failure) return errno_error(failure.value(), "cannot list the folder " + shown_path(folder));
-  if (found.empty()) {
-    return error("the folder {} has no *.yaml file; put one policy there for each agent",
-                 shown_path(folder));
+  if (failure) {
+    flaws[folder] = errno_error(failure.value(), "cannot list the folder " + shown_path(folder));
+  } else if (found.empty() && flaws.empty()) {
+    flaws[folder] = error("the folder {} has no *.yaml file; put one policy there for each agent",
+                          shown_path(folder));
   }
   std::ranges::sort(found);
   return found;
@@ -40,24 +42,30 @@ Result<std::vector<Path>> policies_in_folder(const Path& folder) {
 
 }  // namespace
 
+PolicyListing list_policies(const Globals& globals) {
+  PolicyListing listing;
+  for (const std::string& name : globals.policy_files) {
+    const auto named = require_policy(naming_only(name, globals));
+    if (!named) listing.flaws[name] = named.error();
+    if (!named) continue;
+    std::error_code ignored;
+    const bool is_folder = std::filesystem::is_directory(*named, ignored);
+    for (Path& path : is_folder ? policies_in_folder(*named, listing.flaws) : std::vector{*named}) {
+      const auto same = [&](const Path& other) { return other.lexically_relative(path) == "."; };
+      if (std::ranges::none_of(listing.paths, same)) listing.paths.push_back(std::move(path));
+    }
+  }
+  return listing;
+}
+
 Result<std::vector<Path>> policy_paths(const Globals& globals) {
   if (globals.policy_files.empty()) {
     EGRET_ASSIGN(Path nearest_policy, require_policy(globals));
     return std::vector{std::move(nearest_policy)};
   }
-  std::vector<Path> paths;
-  for (const std::string& name : globals.policy_files) {
-    EGRET_ASSIGN(const Path named, require_policy(naming_only(name, globals)));
-    std::vector<Path> meant{named};
-    if (std::error_code ignored; std::filesystem::is_directory(named, ignored)) {
-      EGRET_ASSIGN(meant, policies_in_folder(named));
-    }
-    for (Path& path : meant) {
-      const auto same = [&](const Path& other) { return other.lexically_relative(path) == "."; };
-      if (std::ranges::none_of(paths, same)) paths.push_back(std::move(path));
-    }
-  }
-  return paths;
+  PolicyListing listing = list_policies(globals);
+  if (!listing.flaws.empty()) return listing.flaws.begin()->second;
+  return std::move(listing.paths);
 }
 
 Result<std::vector<PolicyFile>> load_trusted_policies(const Globals& globals) {

@@ -1,6 +1,7 @@
 // Which policy files a command that takes several of them was given.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "base/file.h"
@@ -14,6 +15,13 @@ namespace egret::cli {
 // under such names. Paths are absolute, and no link is resolved, so they stay right when a link is
 // swapped. None comes twice. It is an error if a folder has none, so the result is never empty.
 Result<std::vector<Path>> policy_paths(const Globals& globals);
+
+// The same, for a gateway that must apply what it can: a folder's flaws are told beside the rest.
+struct PolicyListing {
+  std::vector<Path> paths;
+  std::map<Path, Error> flaws;
+};
+PolicyListing list_policies(const Globals& globals);
 
 // The policy in each of those files, as load_trusted_policy() gives it. Fails if two agents have
 // the same name.

@@ -68,6 +68,14 @@ Status Proxies::adopt(const Environment& variable) {
   return {};
 }
 
+std::vector<Destination> Proxies::places() const {
+  std::vector<Destination> places;
+  for (const auto& proxy : {https_, http_}) {
+    if (proxy) places.push_back(proxy->place);
+  }
+  return places;
+}
+
 std::shared_ptr<const Proxy> Proxies::for_destination(const Destination& destination) const {
   const auto& proxy = destination.scheme == Scheme::http ? http_ : https_;
   if (!proxy || destination.host.is_loopback()) return nullptr;

@@ -34,6 +34,9 @@ class Proxies {
   // Null for a direct connection. Loopback is always direct.
   std::shared_ptr<const Proxy> for_destination(const Destination& destination) const;
 
+  // Where the proxies are.
+  std::vector<Destination> places() const;
+
  private:
   // An entry of NO_PROXY.
   struct Exception {

@@ -43,12 +43,12 @@ bool expect_host(SSL& ssl, const Host& host) {
 
 }  // namespace
 
-Result<ExtraRoots> ExtraRoots::load(std::string_view configured) {
+ExtraRoots ExtraRoots::of_operator() {
   ExtraRoots roots;
   if (const auto file = variable("SSL_CERT_FILE")) {
     if (auto bundle = read_file(*file, max_bundle_size)) roots.bundle_ = std::move(*bundle);
   }
-  return roots.with(configured);
+  return roots;
 }
 
 Result<ExtraRoots> ExtraRoots::with(std::string_view configured) const {

@@ -13,11 +13,10 @@ namespace egret::tls {
 // Whom origins' certificates may come from, beside the system's roots.
 class ExtraRoots {
  public:
-  // `configured` is the text of `upstream.ca_file`, or empty. The file that the operator's
-  // SSL_CERT_FILE names is read now, before any agent could change it.
-  static Result<ExtraRoots> load(std::string_view configured);
+  // The file that the operator's SSL_CERT_FILE names. Call it before any agent could change that.
+  static ExtraRoots of_operator();
 
-  // The same for another `configured`, with that file as it was read.
+  // That file as it was read, and `configured`: the text of `upstream.ca_file`, or empty.
   Result<ExtraRoots> with(std::string_view configured) const;
 
   void add_to(X509_STORE& store) const;

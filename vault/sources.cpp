@@ -1,5 +1,7 @@
 #include "vault/sources.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
@@ -25,9 +27,11 @@ Result<Secret> value_from_variable(const CredentialSpec& spec) {
   return parse_value(bytes, fmt::format("the value of credential {} in ${}", spec.name, name));
 }
 
-Result<Secret> value_from_file(const CredentialSpec& spec) {
+Result<Secret> value_from_file(const CredentialSpec& spec, int flags) {
   const Path file = spec.source.name;
-  const auto bytes = read_secret_file(file, max_secret_size);
+  const auto opened = open_file(file, O_RDONLY | O_NOCTTY | flags);
+  const auto bytes =
+      opened ? read_secret(opened->get(), "the file", max_secret_size) : opened.error();
   // `file:` may be followed by the key itself, by mistake.
   const std::string shown =
       resembles_secret(file.filename().native()) ? "its file" : printable(file.native());
@@ -77,7 +81,7 @@ Result<std::vector<Credential>> Sources::load(const std::vector<CredentialSpec>&
   for (const CredentialSpec& spec : specs) {
     const Credential* earlier = credential_named(before, spec.name);
     const bool known = earlier != nullptr && earlier->spec.source.text() == spec.source.text();
-    auto value = known ? fetch_again(*earlier) : fetch(spec);
+    auto value = fetch(spec, known ? earlier : nullptr);
     if (value) {
       credentials.push_back({spec, std::move(*value)});
     } else if (known) {
@@ -121,16 +125,34 @@ void Sources::forget_unusable_vault() {
   if (store_ && (!*store_ || !(*store_)->is_current())) store_.reset();
 }
 
-Result<Secret> Sources::fetch(const CredentialSpec& spec) {
-  if (spec.source.kind == Source::Kind::env) return value_from_variable(spec);
-  if (spec.source.kind == Source::Kind::file) return value_from_file(spec);
-  return value_from_vault(spec);
+void Sources::go_live(PasswordSource password, FileTest agent_may_have_written) {
+  password_ = std::move(password);
+  agent_may_have_written_ = std::move(agent_may_have_written);
 }
 
-Result<Secret> Sources::fetch_again(const Credential& earlier) {
-  if (!is_pipe_or_device(earlier.spec.source)) return fetch(earlier.spec);
-  if (earlier.fault) return *earlier.fault;
-  return Secret(earlier.value.reveal());
+Result<Secret> Sources::fetch(const CredentialSpec& spec, const Credential* earlier) {
+  if (spec.source.kind == Source::Kind::env) return value_from_variable(spec);
+  if (spec.source.kind == Source::Kind::vault) return value_from_vault(spec);
+  return agent_may_have_written_ ? value_from_file_while_live(spec, earlier)
+                                 : value_from_file(spec, 0);
+}
+
+// An agent that replaced the file could have its own key sent, or by a link any file of the host's.
+Result<Secret> Sources::value_from_file_while_live(const CredentialSpec& spec,
+                                                   const Credential* earlier) const {
+  const bool had_value = earlier != nullptr && !earlier->fault;
+  if (is_pipe_or_device(spec.source)) {
+    if (had_value) return Secret(earlier->value.reveal());
+    return error("credential {} comes from a pipe or a device, which is read only at the start",
+                 spec.name);
+  }
+  EGRET_ASSIGN(Secret value, value_from_file(spec, O_NONBLOCK));
+  const bool unchanged = had_value && value.reveal() == earlier->value.reveal();
+  if (unchanged || !agent_may_have_written_(spec.source.name)) return value;
+  return error(
+      "the file of credential {} has changed where a run could write, so the agent may have "
+      "changed or read it; keep it in the vault or outside the workspace",
+      spec.name);
 }
 
 Result<Secret> Sources::value_from_vault(const CredentialSpec& spec) {

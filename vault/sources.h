@@ -16,8 +16,10 @@ class Sources {
   Sources(Path state_folder, PasswordSource password)
       : state_folder_(std::move(state_folder)), password_(std::move(password)) {}
 
-  // For when the vault must be opened afresh, after it is rekeyed or replaced.
-  void use_password(PasswordSource password) { password_ = std::move(password); }
+  // Ends the start: from now on nothing waits for a pipe, and no new value is taken from a file
+  // that an agent may have put there. `password` opens the vault after it is rekeyed or replaced.
+  using FileTest = std::function<bool(const Path&)>;
+  void go_live(PasswordSource password, FileTest agent_may_have_written);
 
   // Fetches every value and derives its phantom. A credential that has no usable value is an error,
   // unless `before` had it from the same source: then it keeps its phantoms and gets a fault.
@@ -33,12 +35,14 @@ class Sources {
 
  private:
   void forget_unusable_vault();
-  Result<Secret> fetch(const CredentialSpec& spec);
-  Result<Secret> fetch_again(const Credential& earlier);
+  Result<Secret> fetch(const CredentialSpec& spec, const Credential* earlier = nullptr);
+  Result<Secret> value_from_file_while_live(const CredentialSpec& spec,
+                                            const Credential* earlier) const;
   Result<Secret> value_from_vault(const CredentialSpec& spec);
 
   Path state_folder_;
   PasswordSource password_;
+  FileTest agent_may_have_written_;     // Empty until go_live().
   std::optional<Result<Store>> store_;  // Opened when a value is first wanted from it.
 };
 

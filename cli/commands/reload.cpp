@@ -16,10 +16,21 @@ bool goes_by(const control::LiveRun& run, const std::string& name) {
   return run.id == name || std::ranges::find(run.agents, name) != run.agents.end();
 }
 
+// An agent's name means that agent's policy alone. Nothing means all of the run's.
+std::optional<Path> policy_meant(const control::LiveRun& run, const std::optional<Path>& named,
+                                 const std::optional<std::string>& name) {
+  for (std::size_t i = 0; !named && i < std::min(run.agents.size(), run.policies.size()); ++i) {
+    if (run.agents[i] == name) return run.policies[i];
+  }
+  return named;
+}
+
 // A run cannot ask, so the question is put here. Whatever is still wrong, the run itself reports.
-void offer_to_trust(const std::vector<control::LiveRun>& runs, const std::optional<Path>& only) {
+void offer_to_trust(const std::vector<control::LiveRun>& runs, const std::optional<Path>& named,
+                    const std::optional<std::string>& name) {
   std::vector<std::string> asked;
   for (const control::LiveRun& run : runs) {
+    const auto only = policy_meant(run, named, name);
     for (const std::string& policy : run.policies) {
       if ((only && !is_same_file(policy, *only)) || std::ranges::count(asked, policy) > 0) continue;
       asked.push_back(policy);
@@ -49,8 +60,12 @@ Result<int> reload(const Globals& globals, const std::optional<std::string>& nam
     say("no live run has {} to reload", only ? "that policy" : "a policy file");
     return exit_negative;
   }
-  if (trust::can_confirm()) offer_to_trust(runs, only);
-  return reload_runs(state, runs, only) ? exit_success : exit_invalid;
+  if (trust::can_confirm()) offer_to_trust(runs, only, name);
+  bool all_well = true;
+  for (const control::LiveRun& run : runs) {
+    all_well = reload_runs(state, {run}, policy_meant(run, only, name)) && all_well;
+  }
+  return all_well ? exit_success : exit_invalid;
 }
 
 }  // namespace

@@ -59,21 +59,20 @@ Status begin_serve_log(RunLog& log, const LiveAgents& agents,
 }
 
 // The listeners come before the credentials, so that a port in use is told of before any prompt.
-Result<std::vector<proxy::Entrance>> gather_agents(const Globals& globals,
-                                                   const ServeOptions& options,
-                                                   LiveAgents& agents) {
+Result<proxy::OpenEntrances> gather_agents(const Globals& globals, const ServeOptions& options,
+                                           LiveAgents& agents) {
   EGRET_ASSIGN(auto policies, load_trusted_policies(globals));
   std::vector<std::string> names;
   for (const PolicyFile& policy : policies) names.push_back(policy.agent);
   EGRET_ASSIGN(const ListenerPlan plan, plan_listeners(options, names));
-  EGRET_ASSIGN(auto entrances, open_listeners(plan));
+  EGRET_ASSIGN(auto listeners, open_listeners(plan));
   for (const std::string& warning : plan.warnings) say("warning: {}", warning);
   for (PolicyFile& policy : policies) {
     for (const std::string& warning : policy.warnings) say("warning: {}", warning);
-    EGRET_TRY(complete_for_serve(policy));
+    EGRET_TRY(complete_for_serve(policy, listeners.entrances));
     EGRET_TRY(agents.add(std::move(policy)));
   }
-  return entrances;
+  return listeners;
 }
 
 Result<int> serve(const Globals& globals, const ServeOptions& options) {
@@ -86,7 +85,7 @@ Result<int> serve(const Globals& globals, const ServeOptions& options) {
   proxy::limits::raise_descriptor_limit();
 
   LiveAgents agents(state);
-  EGRET_ASSIGN(auto entrances, gather_agents(globals, options, agents));
+  EGRET_ASSIGN(auto listeners, gather_agents(globals, options, agents));
   EGRET_ASSIGN(const auto authority, tls::Authority::open(state));
 
   std::optional<StdoutCopy> copy;
@@ -95,11 +94,11 @@ Result<int> serve(const Globals& globals, const ServeOptions& options) {
                RunLog::open(state, agents.entries().size() == 1 ? first.agent : "", {}));
   if (options.audit_stdout)
     log->book().open("").chain.copy_to(std::bind_front(&StdoutCopy::add, &copy.emplace()));
-  EGRET_TRY(begin_serve_log(*log, agents, entrances));
+  EGRET_TRY(begin_serve_log(*log, agents, listeners.entrances));
 
   const Status served =
       Service({globals, options, state, authority, agents, *log, threads, drain_time})
-          .run(std::move(entrances));
+          .run(std::move(listeners));
   const Status sealed = log->seal(served ? exit_success : exit_invalid);
   EGRET_TRY(served);
   if (!sealed) complain(sealed.error().message);

@@ -17,12 +17,12 @@ std::string stamp_of(const Path& file) {
 
 }  // namespace
 
-bool FileWatch::has_settled_anew(const std::vector<Path>& files) {
+bool FileWatch::is_due(const std::vector<Path>& files, bool retrying) {
   std::string now;
   for (const Path& file : files) now += stamp_of(file);
-  const bool changed = now != seen_;
+  still_looks_ = now == seen_ ? still_looks_ + 1 : 0;
   seen_ = std::move(now);
-  return std::exchange(unsettled_, changed) && !changed;
+  return still_looks_ == 1 || (retrying && still_looks_ % looks_between_retries == 1);
 }
 
 }  // namespace egret::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -13,14 +14,16 @@ namespace egret::cli {
 class FileWatch {
  public:
   static constexpr std::chrono::milliseconds interval{250};
+  static constexpr int looks_between_retries = 8;
 
   // Call it about once an interval. True when the files have changed and then kept still for one,
   // so that a file which is being written is not taken for the whole. The first look is a change.
-  bool has_settled_anew(const std::vector<Path>& files);
+  // If `retrying`, it is also true every few looks for as long as they keep still.
+  bool is_due(const std::vector<Path>& files, bool retrying = false);
 
  private:
   std::string seen_;
-  bool unsettled_ = false;
+  std::uint64_t still_looks_ = 0;
 };
 
 }  // namespace egret::cli

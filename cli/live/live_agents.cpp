@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "cli/password.h"
 #include "cli/policy_reader.h"
-#include "tls-mitm/connector.h"
 
 namespace egret::cli {
 
@@ -17,7 +16,7 @@ control::Message LiveAgents::Report::as_answer() const {
 }
 
 LiveAgents::LiveAgents(const Path& state_folder)
-    : state_folder_(state_folder), sources_(state_folder, vault_password) {}
+    : sources_(state_folder, vault_password), operators_roots_(tls::ExtraRoots::of_operator()) {}
 
 Status LiveAgents::add(PolicyFile file) {
   EGRET_ASSIGN(auto agent, make_agent(file, nullptr));
@@ -28,7 +27,7 @@ Status LiveAgents::add(PolicyFile file) {
 void LiveAgents::go_live(RunLog& log, Ways ways) {
   log_ = &log;
   ways_ = std::move(ways);
-  sources_.use_password(vault_password_without_prompt);
+  sources_.go_live(vault_password_without_prompt, agent_may_have_written);
   configure_log();
 }
 
@@ -60,11 +59,7 @@ Result<std::shared_ptr<const proxy::Agent>> LiveAgents::make_agent(const PolicyF
     earlier = before->agent->credentials;
   }
   if (before == nullptr || before->file.upstream_ca != file.upstream_ca) {
-    // The operator's SSL_CERT_FILE stays as it was at the start: an agent may have written it
-    // since.
-    const auto known = entries_.empty() ? nullptr : entries_.front().agent->roots;
-    EGRET_ASSIGN(auto loaded,
-                 known ? known->with(file.upstream_ca) : tls::ExtraRoots::load(file.upstream_ca));
+    EGRET_ASSIGN(auto loaded, operators_roots_.with(file.upstream_ca));
     roots = std::make_shared<const tls::ExtraRoots>(std::move(loaded));
   }
   EGRET_ASSIGN(auto credentials, sources_.load(file.credentials, file.agent, earlier));
@@ -87,29 +82,33 @@ LiveAgents::Report LiveAgents::answer_reload(const control::Message& request) {
   return reload(only.empty() ? std::nullopt : std::optional<Path>(only));
 }
 
+// A rejected file may lack only trust, a value or another file, so it is tried again and again.
 LiveAgents::Report LiveAgents::follow_policies() {
-  auto listed = ways_.files();
-  std::vector<Path> files = listed ? std::move(*listed) : std::vector<Path>();
+  PolicyListing listing = ways_.files();
+  std::vector<Path> files = std::move(listing.paths);
+  for (const auto& flaw : listing.flaws) files.push_back(flaw.first);
   for (const Entry& entry : entries_)
     std::ranges::copy(entry.file.files, std::back_inserter(files));
-  // A rejected file may lack only trust, or a value.
-  if (has_rejections()) {
-    files.insert(files.end(), {state_folder_ / "trust", vault::Store::file_in(state_folder_)});
-  }
-  return policy_watch_.has_settled_anew(files) ? reload_files(Cause::change, {}) : Report{};
+  const bool due = policy_watch_.is_due(files, has_rejections());
+  return due ? reload_files(Cause::change, {}) : Report{};
 }
 
 LiveAgents::Report LiveAgents::reload_files(Cause cause, const std::optional<Path>& only) {
   Report report;
-  const auto paths = ways_.files();
-  if (!paths) reject({}, paths.error(), cause, report);
-  if (paths && !only) drop_all_but(*paths, report);
-  for (const Path& path : paths ? *paths : std::vector<Path>()) {
+  const PolicyListing listing = ways_.files();
+  const std::size_t rejections_before = rejections_.size();
+  if (!only) {
+    drop_all_but(listing, report);
+    for (const auto& [path, flaw] : listing.flaws) reject(path, flaw, cause, report);
+  }
+  for (const Path& path : listing.paths) {
     if (only && !is_same_file(path, *only)) continue;
     const Status reloaded = reload_file(path, cause, report);
     if (reloaded) rejections_.erase(path);
     if (!reloaded) reject(path, reloaded.error(), cause, report);
   }
+  if (report.messages.empty() && report.errors.empty() && rejections_.size() == rejections_before)
+    return report;
   configure_log();
   ways_.apply();
   return report;
@@ -144,11 +143,14 @@ Status LiveAgents::reload_file(const Path& path, Cause cause, Report& report) {
   return {};
 }
 
-void LiveAgents::drop_all_but(const std::vector<Path>& paths, Report& report) {
+void LiveAgents::drop_all_but(const PolicyListing& listing, Report& report) {
+  const std::vector<Path>& paths = listing.paths;
   const auto is_gone = [&paths](const Path& path) {
     return std::ranges::find(paths, path) == paths.end();
   };
-  std::erase_if(rejections_, [&](const auto& rejection) { return is_gone(rejection.first); });
+  std::erase_if(rejections_, [&](const auto& rejection) {
+    return is_gone(rejection.first) && !listing.flaws.contains(rejection.first);
+  });
   std::erase_if(entries_, [&](const Entry& entry) {
     const Path& path = entry.file.snapshot.named_as;
     if (!entry.file.path || !is_gone(path)) return false;
@@ -162,21 +164,12 @@ void LiveAgents::drop_all_but(const std::vector<Path>& paths, Report& report) {
 void LiveAgents::reject(const Path& path, const Error& error, Cause cause, Report& report) {
   const bool known = std::exchange(rejections_[path], error.message) == error.message;
   if (known && cause == Cause::change) return;
-  const Entry* entry = path.empty() ? nullptr : entry_for(path);
+  const Entry* entry = entry_for(path);
   log_->note_rejection(entry != nullptr ? entry->file.agent : "", path, error);
   ++rejected_;
-  const bool is_new = entry == nullptr && !path.empty();
+  const bool is_new = entry == nullptr;
   report.errors.push_back(fmt::format(
       "{}: {}", is_new ? "no agent was added" : "the old policy stays in force", error.message));
-}
-
-// A source can also fail, and mend, with no change to its file.
-bool LiveAgents::is_retry_due() {
-  const auto has_fault = [](const Entry& entry) {
-    return count_faults(entry.agent->credentials) > 0;
-  };
-  return std::chrono::steady_clock::now() >= next_retry_ &&
-         std::ranges::any_of(entries_, has_fault);
 }
 
 LiveAgents::Report LiveAgents::follow_credentials() {
@@ -188,8 +181,11 @@ LiveAgents::Report LiveAgents::follow_credentials() {
   std::ranges::sort(files);
   files.erase(std::unique(files.begin(), files.end()), files.end());
   Report report;
-  if (!credential_watch_.has_settled_anew(files) && !is_retry_due()) return report;
-  next_retry_ = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  // A source can also fail, and mend, with no change to its file.
+  const auto has_fault = [](const Entry& entry) {
+    return count_faults(entry.agent->credentials) > 0;
+  };
+  if (!credential_watch_.is_due(files, std::ranges::any_of(entries_, has_fault))) return report;
 
   bool changed = false;
   for (Entry& entry : entries_) {

@@ -8,7 +8,9 @@
 
 #include "cli/live/file_watch.h"
 #include "cli/live/run_log.h"
+#include "cli/policy_set.h"
 #include "control/registry.h"
+#include "tls-mitm/connector.h"
 #include "vault/sources.h"
 
 namespace egret::cli {
@@ -26,7 +28,7 @@ class LiveAgents {
   // What differs between `run` and `serve`.
   struct Ways {
     // The policy files that there are now.
-    std::function<Result<std::vector<Path>>()> files;
+    std::function<PolicyListing()> files;
     // Adds what is not in the file, or refuses it. It may add warnings.
     std::function<Status(PolicyFile&)> complete;
     // Puts entries() in force.
@@ -70,25 +72,23 @@ class LiveAgents {
   enum class Cause { command, change };
 
   void configure_log();
-  bool is_retry_due();
   Report reload_files(Cause cause, const std::optional<Path>& only);
   Status reload_file(const Path& path, Cause cause, Report& report);
-  void drop_all_but(const std::vector<Path>& paths, Report& report);
+  void drop_all_but(const PolicyListing& listing, Report& report);
   void reject(const Path& path, const Error& error, Cause cause, Report& report);
   Result<std::shared_ptr<const proxy::Agent>> make_agent(const PolicyFile& file,
                                                          const Entry* before);
   bool note_credentials(const proxy::Agent& now, const proxy::Agent* before, Report& report);
   Entry* entry_for(const Path& path);
 
-  Path state_folder_;
   vault::Sources sources_;
+  tls::ExtraRoots operators_roots_;
   std::vector<Entry> entries_;
   RunLog* log_ = nullptr;
   Ways ways_;
 
   FileWatch policy_watch_;
   FileWatch credential_watch_;
-  std::chrono::steady_clock::time_point next_retry_;
   std::map<Path, std::string> rejections_;  // Why each file is not in force as it is now.
   std::uint64_t applied_ = 0;
   std::uint64_t rejected_ = 0;

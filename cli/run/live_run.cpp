@@ -27,7 +27,7 @@ RunKeeper::RunKeeper(LiveAgents& agents, RunLog& log, proxy::GatewayThread& gate
     : agents_(agents), first_(agents.entries().front().file), stop_(::eventfd(0, EFD_CLOEXEC)) {
   if (!stop_) throw std::system_error(errno, std::generic_category(), "eventfd");
   const auto files = [this] {
-    return std::vector<Path>(first_.path ? 1 : 0, first_.snapshot.named_as);
+    return PolicyListing{std::vector<Path>(first_.path ? 1 : 0, first_.snapshot.named_as)};
   };
   const auto complete = [this, &options](PolicyFile& policy) -> Status {
     EGRET_TRY(fit_to_sandbox(policy));

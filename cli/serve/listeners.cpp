@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "base/environment.h"
 #include "base/text.h"
+#include "cli/preset_mirrors.h"
+#include "proxy/origin/own_listeners.h"
 #include "proxy/server/dns_stub.h"
 #include "sandbox-launcher/plan.h"
 
@@ -89,14 +92,34 @@ Status plan_transparent(std::string_view text, const ServeOptions& options,
   return {};
 }
 
+// Whether a client on another machine that can reach one can surely reach the other.
+bool share_outside_address(const IpAddress& one, const IpAddress& other) {
+  return !one.is_loopback() && !other.is_loopback() &&
+         (one == other || one.is_unspecified() || other.is_unspecified());
+}
+
+void warn_of_open_neighbours(ListenerPlan& plan) {
+  for (const proxy::Entrance& one : plan.items) {
+    const auto is_neighbour = [&one](const proxy::Entrance& other) {
+      return other.kind == ListenerKind::proxy && other.door.guest != one.door.guest &&
+             share_outside_address(one.address.address, other.address.address);
+    };
+    if (one.door.guest.empty() || one.kind == ListenerKind::dns_stream ||
+        !std::ranges::any_of(plan.items, is_neighbour))
+      continue;
+    plan.warnings.push_back(
+        fmt::format("other agents can reach {}, and pass for {} there; give each agent a network "
+                    "of its own, or drop --no-proxy-auth",
+                    one.address.text(), printable(one.door.guest)));
+  }
+}
+
 Status plan_admin(std::string_view text, ListenerPlan& plan) {
   EGRET_ASSIGN(const Endpoint admin, parse_listen_address("--admin", text));
-  const auto shares_address = [&admin](const ListenerPlan::Item& item) {
-    const IpAddress& theirs = item.address.address;
-    return !theirs.is_loopback() &&
-           (theirs == admin.address || theirs.is_unspecified() || admin.address.is_unspecified());
+  const auto shares_address = [&admin](const proxy::Entrance& item) {
+    return share_outside_address(item.address.address, admin.address);
   };
-  if (!admin.address.is_loopback() && std::ranges::any_of(plan.items, shares_address)) {
+  if (std::ranges::any_of(plan.items, shares_address)) {
     plan.warnings.push_back(
         fmt::format("agents may be able to connect to --admin {} directly; give it an address "
                     "outside their network, or firewall its port",
@@ -128,19 +151,55 @@ Result<ListenerPlan> plan_listeners(const ServeOptions& options,
   }
   for (const std::string& text : options.transparent)
     EGRET_TRY(plan_transparent(text, options, agents, plan));
+  warn_of_open_neighbours(plan);
   if (options.admin) EGRET_TRY(plan_admin(*options.admin, plan));
   return plan;
 }
 
-Result<std::vector<proxy::Entrance>> open_listeners(const ListenerPlan& plan) {
-  std::vector<proxy::Entrance> entrances;
-  for (const ListenerPlan::Item& item : plan.items) {
-    auto entrance = proxy::Entrance::open(item.kind, item.address, item.door);
-    if (!entrance)
-      return error("{}{}", entrance.error().message, advice_on_binding(entrance.error().code));
-    entrances.push_back(std::move(*entrance));
+Result<proxy::OpenEntrances> open_listeners(const ListenerPlan& plan) {
+  proxy::OpenEntrances open{plan.items};
+  for (proxy::Entrance& entrance : open.entrances) {
+    auto socket = entrance.bind();
+    if (!socket)
+      return error("{}{}", socket.error().message, advice_on_binding(socket.error().code));
+    open.sockets.push_back(std::move(*socket));
   }
-  return entrances;
+  return open;
+}
+
+std::optional<Endpoint> listener_for(std::string_view agent,
+                                     std::span<const proxy::Entrance> listeners) {
+  for (const std::string_view owner : {agent, std::string_view()}) {
+    for (const proxy::Entrance& listener : listeners) {
+      if (listener.kind == ListenerKind::proxy && listener.door.owner == owner)
+        return listener.address;
+    }
+  }
+  return std::nullopt;
+}
+
+Status complete_for_serve(PolicyFile& policy, std::span<const proxy::Entrance> listeners) {
+  if (!listener_for(policy.agent, listeners)) {
+    return error(
+        "the agent {0} has no listener; add --listen {0}=ADDR:PORT, or a --listen that all share",
+        printable(policy.agent));
+  }
+  policy::Proxies& proxies = policy.policy.upstream.proxies;
+  EGRET_TRY(proxies.adopt(variable));
+  std::vector<Endpoint> own;
+  for (const proxy::Entrance& listener : listeners) own.push_back(listener.address);
+  for (const Destination& place : proxies.places()) {
+    const auto address = place.host.is_loopback()
+                             ? place.host.address().value_or(IpAddress::loopback())
+                             : place.host.address();
+    if (address && proxy::reaches_own_listener({*address, place.port}, own)) {
+      return error(
+          "the upstream proxy {} is this gateway itself; unset HTTPS_PROXY and HTTP_PROXY, in both "
+          "cases, or set `upstream.proxy`",
+          place.authority());
+    }
+  }
+  return add_preset_mirrors(policy);
 }
 
 }  // namespace egret::cli

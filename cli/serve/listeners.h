@@ -5,18 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "cli/policy_file.h"
 #include "cli/serve/options.h"
 #include "proxy/sidecar/entrance.h"
 
 namespace egret::cli {
 
 struct ListenerPlan {
-  struct Item {
-    proxy::Entrance::Kind kind;
-    Endpoint address;
-    proxy::Door door;
-  };
-  std::vector<Item> items;
+  std::vector<proxy::Entrance> items;
   std::vector<std::string> warnings;
 };
 
@@ -24,6 +20,14 @@ struct ListenerPlan {
 Result<ListenerPlan> plan_listeners(const ServeOptions& options,
                                     std::span<const std::string> agents);
 
-Result<std::vector<proxy::Entrance>> open_listeners(const ListenerPlan& plan);
+Result<proxy::OpenEntrances> open_listeners(const ListenerPlan& plan);
+
+// The proxy listener that is the agent's own, or else the first that is shared.
+std::optional<Endpoint> listener_for(std::string_view agent,
+                                     std::span<const proxy::Entrance> listeners);
+
+// Adds to a policy what the machine says, its proxies and package mirrors, and checks that the
+// agent can be served at these listeners.
+Status complete_for_serve(PolicyFile& policy, std::span<const proxy::Entrance> listeners);
 
 }  // namespace egret::cli

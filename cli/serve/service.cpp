@@ -6,12 +6,11 @@
 #include <array>
 #include <csignal>
 
-#include "base/environment.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/live/live_client.h"
 #include "cli/policy_set.h"
-#include "cli/preset_mirrors.h"
+#include "cli/serve/listeners.h"
 #include "cli/serve/supervisor.h"
 #include "vault/proxy_password.h"
 
@@ -26,14 +25,9 @@ const LiveAgents::Report& tell_operator(const LiveAgents::Report& report) {
 
 }  // namespace
 
-Status complete_for_serve(PolicyFile& policy) {
-  EGRET_TRY(policy.policy.upstream.proxies.adopt(variable));
-  return add_preset_mirrors(policy);
-}
-
-Status Service::run(std::vector<proxy::Entrance> entrances) {
+Status Service::run(proxy::OpenEntrances listeners) {
   EGRET_ASSIGN(const Fd signals, queue_service_signals());
-  EGRET_TRY(start(std::move(entrances)));
+  EGRET_TRY(start(std::move(listeners)));
   announce();
   notify_supervisor("READY=1");
   serve_until_stopped(signals);
@@ -42,22 +36,23 @@ Status Service::run(std::vector<proxy::Entrance> entrances) {
   return {};
 }
 
-Status Service::start(std::vector<proxy::Entrance> entrances) {
-  for (const proxy::Entrance& entrance : entrances) {
-    listeners_.push_back({entrance.kind, entrance.address, entrance.door.owner});
-  }
+Status Service::start(proxy::OpenEntrances listeners) {
+  listeners_ = listeners.entrances;
   // A discovered policy stays the one that was found, even if a nearer one appears.
   const PolicyFile& first = parts_.agents.entries().front().file;
   const auto files = [this, found = first.discovered ? first.snapshot.named_as : Path()] {
-    return found.empty() ? policy_paths(parts_.globals) : std::vector{found};
+    return found.empty() ? list_policies(parts_.globals) : PolicyListing{{found}};
   };
-  parts_.agents.go_live(parts_.log, {files, complete_for_serve, [this] { apply(); }});
+  const auto complete = [this](PolicyFile& policy) {
+    return complete_for_serve(policy, listeners_);
+  };
+  parts_.agents.go_live(parts_.log, {files, complete, [this] { apply(); }});
 
   EGRET_TRY(derive_passwords());
   EGRET_TRY(export_files());
   EGRET_ASSIGN(registration_,
                control::Registration::open(parts_.state_folder, parts_.agents.describe("serve")));
-  sidecar_ = std::make_unique<proxy::Sidecar>(std::move(entrances), make_roster(),
+  sidecar_ = std::make_unique<proxy::Sidecar>(std::move(listeners), make_roster(),
                                               parts_.log.book(), parts_.authority, parts_.threads);
   publish_readings();
   return {};
@@ -70,15 +65,15 @@ void Service::announce() const {
     say("run {}: serving {} from {} (sha256 {})", parts_.log.id(), printable(entry.file.agent),
         printable(entry.file.snapshot.named_as.native()), entry.file.digest);
   }
-  for (const Listener& listener : listeners_) {
+  for (const proxy::Entrance& listener : listeners_) {
     if (listener.kind == Kind::admin)
       say("health and metrics at http://{}", listener.address.text());
     if (listener.kind != Kind::dns_datagrams) continue;
-    say("DNS, HTTP and HTTPS for {} at {}", printable(listener.owner),
+    say("DNS, HTTP and HTTPS for {} at {}", printable(listener.door.owner),
         listener.address.address.text());
   }
   const bool plain = !parts_.options.audit_stdout && parts_.options.log_format != "json";
-  for (const Listener& listener : listeners_) {
+  for (const proxy::Entrance& listener : listeners_) {
     if (listener.kind == Kind::proxy)
       (plain ? print_line : say_line)("listening on " + listener.address.text());
   }
@@ -190,21 +185,9 @@ Status Service::export_files() const {
                              parts_.authority.certificate_pem());
 }
 
-// The agent's own, or else the first that is shared.
-std::optional<Endpoint> Service::listener_for(std::string_view agent) const {
-  for (const std::string_view owner : {agent, std::string_view()}) {
-    for (const Listener& listener : listeners_) {
-      if (listener.kind == proxy::Entrance::Kind::proxy && listener.owner == owner)
-        return listener.address;
-    }
-  }
-  return std::nullopt;
-}
-
 ClientSetup Service::client_of(const proxy::Agent& agent) const {
-  ClientSetup client{
-      .agent = agent.name,
-      .proxy = proxy_at(listener_for(agent.name).value_or(listeners_.front().address))};
+  ClientSetup client{.agent = agent.name,
+                     .proxy = proxy_at(listener_for(agent.name, listeners_).value())};
   for (const auto& credential : agent.credentials)
     client.phantoms[credential.spec.name] = credential.phantom;
   return client;

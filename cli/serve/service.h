@@ -29,16 +29,10 @@ class Service {
   explicit Service(const Parts& parts) : parts_(parts) {}
 
   // Serves until a signal says to stop, and then drains. An error means that it never began.
-  Status run(std::vector<proxy::Entrance> entrances);
+  Status run(proxy::OpenEntrances listeners);
 
  private:
-  struct Listener {
-    proxy::Entrance::Kind kind;
-    Endpoint address;
-    std::string owner;
-  };
-
-  Status start(std::vector<proxy::Entrance> entrances);
+  Status start(proxy::OpenEntrances listeners);
   void announce() const;
   void serve_until_stopped(const Fd& signals);
   void drain(const Fd& signals);
@@ -50,17 +44,13 @@ class Service {
   std::shared_ptr<const proxy::Roster> make_roster() const;
   void publish_readings();
   Status export_files() const;
-  std::optional<Endpoint> listener_for(std::string_view agent) const;
   ClientSetup client_of(const proxy::Agent& agent) const;
 
   Parts parts_;
-  std::vector<Listener> listeners_;
+  std::vector<proxy::Entrance> listeners_;
   std::map<std::string, std::string> passwords_;  // By agent.
   std::unique_ptr<proxy::Sidecar> sidecar_;
   std::unique_ptr<control::Registration> registration_;
 };
-
-// Adds to a policy what the machine says: its proxies and its package mirrors.
-Status complete_for_serve(PolicyFile& policy);
 
 }  // namespace egret::cli

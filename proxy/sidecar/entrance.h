@@ -1,22 +1,29 @@
 #pragma once
 
+#include <vector>
+
 #include "base/address.h"
 #include "base/fd.h"
 #include "proxy/sidecar/roster.h"
 
 namespace egret::proxy {
 
-// A socket on the host's network, bound and waiting for a sidecar to serve it.
+// A place on the host's network at which a sidecar listens, and what for.
 struct Entrance {
   enum class Kind { proxy, transparent, dns_stream, dns_datagrams, admin };
 
-  // Port 0 is any free port.
-  static Result<Entrance> open(Kind kind, const Endpoint& address, Door door = {});
-
   Kind kind = Kind::proxy;
-  Endpoint address;  // With the port that it has.
-  Door door;         // Any but a proxy's or the admin's needs an owner.
-  Fd socket;
+  Endpoint address;
+  Door door;  // Any but a proxy's or the admin's needs an owner.
+
+  // The socket for it. If the port was 0, it becomes the free one that the socket was given.
+  Result<Fd> bind();
+};
+
+// Entrances, and a bound socket for each.
+struct OpenEntrances {
+  std::vector<Entrance> entrances;
+  std::vector<Fd> sockets;
 };
 
 }  // namespace egret::proxy

@@ -27,9 +27,9 @@ struct Sidecar::Front {
   net::TaskGroup for_operators;
 };
 
-Sidecar::Sidecar(std::vector<Entrance> entrances, const std::shared_ptr<const Roster>& roster,
-                 Logbook& log, const tls::Authority& authority, std::size_t threads)
-    : entrances_(std::move(entrances)),
+Sidecar::Sidecar(OpenEntrances listeners, const std::shared_ptr<const Roster>& roster, Logbook& log,
+                 const tls::Authority& authority, std::size_t threads)
+    : entrances_(std::move(listeners.entrances)),
       log_(log),
       connections_per_worker_(limits::connections_per_loop(threads)) {
   std::vector<Endpoint> own;
@@ -39,9 +39,10 @@ Sidecar::Sidecar(std::vector<Entrance> entrances, const std::shared_ptr<const Ro
     shift.worker = shift.thread.call([&] { return std::make_unique<Worker>(log, authority, own); });
   }
   adopt(roster);
-  shifts_.front()->thread.call([this] {
+  shifts_.front()->thread.call([&] {
     front_ = std::make_unique<Front>(*this);
-    for (Entrance& entrance : entrances_) open(entrance);
+    for (std::size_t i = 0; i < entrances_.size(); ++i)
+      open(entrances_[i], std::move(listeners.sockets.at(i)));
   });
 }
 
@@ -54,8 +55,7 @@ Sidecar::~Sidecar() {
   for (const auto& shift : shifts_) shift->thread.call([&shift] { shift->worker.reset(); });
 }
 
-void Sidecar::open(Entrance& entrance) {
-  Fd socket = std::move(entrance.socket);
+void Sidecar::open(const Entrance& entrance, Fd socket) {
   if (entrance.kind == Entrance::Kind::admin) {
     front_->for_operators.spawn(front_->admin.serve(net::Listener(std::move(socket))));
   } else if (entrance.kind == Entrance::Kind::dns_datagrams) {

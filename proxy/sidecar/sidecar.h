@@ -21,8 +21,8 @@ namespace egret::proxy {
 class Sidecar {
  public:
   // Clients are being served when this returns. `log` and `authority` must outlive the sidecar.
-  Sidecar(std::vector<Entrance> entrances, const std::shared_ptr<const Roster>& roster,
-          Logbook& log, const tls::Authority& authority, std::size_t threads);
+  Sidecar(OpenEntrances listeners, const std::shared_ptr<const Roster>& roster, Logbook& log,
+          const tls::Authority& authority, std::size_t threads);
   ~Sidecar();
 
   // Returns when `roster` is in force on every thread.
@@ -43,7 +43,7 @@ class Sidecar {
   struct Shift;
   struct Front;
 
-  void open(Entrance& entrance);
+  void open(const Entrance& entrance, Fd socket);
   net::Task<> hand_out_clients(net::Listener listener, const Entrance& entrance);
   std::string metrics();
 

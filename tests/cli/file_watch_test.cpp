@@ -13,14 +13,14 @@ TEST(FileWatch, ReportsAChangeOnceAndOnlyWhenItHasStopped) {
   FileWatch watch;
   for (const char* part : {"a", "ab", "abc"}) {
     folder.write("policy", part);
-    EXPECT_FALSE(watch.has_settled_anew(files));
+    EXPECT_FALSE(watch.is_due(files));
   }
-  EXPECT_TRUE(watch.has_settled_anew(files));
-  EXPECT_FALSE(watch.has_settled_anew(files));
+  EXPECT_TRUE(watch.is_due(files));
+  EXPECT_FALSE(watch.is_due(files));
 
   std::filesystem::remove(files.front());
-  EXPECT_FALSE(watch.has_settled_anew(files));
-  EXPECT_TRUE(watch.has_settled_anew(files));
+  EXPECT_FALSE(watch.is_due(files));
+  EXPECT_TRUE(watch.is_due(files));
 }
 
 }  // namespace

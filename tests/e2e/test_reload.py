@@ -1,6 +1,7 @@
 """New policies and new values, for a live `serve` and a live `run`."""
 
 import hashlib
+import os
 import signal
 import socket
 import threading
@@ -396,3 +397,56 @@ def test_100_reloads_under_steady_load_lose_no_allowed_request(egret, origin, po
     served.stop()
     assert len({r["policy_digest"] for r in egret.audit(event="policy")}) == 101
     assert [r["outcome"] for r in egret.audit()] == ["complete"] * (len(statuses) + 1)
+
+
+@pytest.mark.parametrize("as_link", [False, True])
+def test_no_new_value_comes_from_a_file_where_the_agent_can_write(egret, origin, as_link):
+    secret, draft, elsewhere = egret.workspace / "key", egret.workspace / "new", egret.root / "file"
+    secret.write_text(KEY)
+    source = CREDENTIAL.replace("]}", '], source: "file:key"}')
+    egret.write_policy(f"allow: [{HOST}]", source, origin.upstream())
+    elsewhere.write_text(NEW_KEY)
+    run = Inside(egret)
+    egret("reload")
+    assert key_at_origin(origin, run) == KEY
+
+    draft.symlink_to(elsewhere) if as_link else draft.write_text(NEW_KEY)
+    draft.rename(secret)
+    wait_until(lambda: key_at_origin(origin, run) == 503, "it is refused")
+    egret("reload", status=None)
+    assert key_at_origin(origin, run) == 503
+    assert {r.headers["X-Api-Key"] for r in origin.requests} == {KEY}
+    assert "has changed where a run could write" in run.finish()
+
+
+def test_a_misnamed_file_holds_up_no_removal_not_even_the_last(policy, serve):
+    served = serve("-c", policy.path.parent)
+    client = served.client("coder")
+    policy.path.rename(policy.path.with_suffix(".yml"))
+    served.await_saying("coder.yml is not read under that name")
+    assert client.knock().status == 407
+    policy.path.with_suffix(".yml").rename(policy.path)
+    wait_until(lambda: client.knock().status == 200, "it is back")
+
+
+def test_a_rejected_policy_is_applied_when_its_secret_arrives(policy, serve):
+    served = serve("-c", policy.path)
+    secret = policy.path.with_name("key")
+    policy.write(f"allow: [{OTHER}]", CREDENTIAL.replace("]}", '], source: "file:key"}'))
+    served.await_saying("No such file")
+    os.mkfifo(secret)
+    served.await_saying("read only at the start")
+    secret.unlink()
+    secret.write_text(KEY)
+    await_allowed(served.client("coder"), OTHER)
+
+
+def test_reloading_one_agent_leaves_the_others_edits_waiting(egret, origin, policy, serve):
+    second = policy.path.with_name("tester.yaml")
+    second.write_text(policy_text(origin, "tester"))
+    served = serve("-c", policy.path.parent, "--no-watch")
+    second.write_text(policy_text(origin, "tester", f"allow: [{OTHER}]"))
+    policy.write(f"allow: [{OTHER}]")
+    egret("reload", "coder")
+    statuses = [served.client(name).get(host=OTHER).status for name in ["coder", "tester"]]
+    assert statuses == [200, 403]

@@ -159,6 +159,20 @@ def test_a_shared_listener_needs_credentials_whatever_the_flags(pair, serve):
     served.await_saying("several agents share it")
 
 
+def test_open_listeners_of_two_agents_on_one_address_are_warned_of(pair, serve):
+    for second, warned in [(OUTSIDE, True), ("203.0.113.2", False)]:
+        listeners = ["--listen", f"ann={OUTSIDE}:0", "--listen", f"bo:b={second}:0"]
+        served = serve("-c", pair, "--no-proxy-auth", *listeners)
+        served.stop()
+        assert ("and pass for ann there" in served.said) == warned
+
+
+def test_serve_refuses_to_be_its_own_upstream_proxy(keyed):
+    env = {"HTTPS_PROXY": "http://localhost:13127"}
+    said = keyed("serve", "--listen", "127.0.0.1:13127", env=env, status=2).stderr
+    assert "is this gateway itself; unset HTTPS_PROXY" in said
+
+
 def test_no_policy_leads_to_the_gateways_own_listeners(egret, serve):
     targets = ["127.0.0.1:19090", f"{OUTSIDE}:19090", "mapped.test:1", "127.0.0.1:13128"]
     egret.write_policy(
@@ -243,6 +257,7 @@ def test_on_transparent_port_80_each_request_goes_by_its_host(egret, serve):
         (["--transparent", f"ann={OUTSIDE}"], "--no-proxy-auth"),
         (["--transparent", "127.0.0.9"], "an address serves one agent"),
         (["--transparent", "ann=0.0.0.0"], "the one IPv4 address"),
+        (["--listen", "ann=127.0.0.1:0"], "bo:b has no listener"),
         (["--threads", "0"], "from 1 to 256"),
         (["--drain", "soon"], "--drain"),
         (["--log-format", "xml"], "text or json"),
