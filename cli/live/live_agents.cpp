@@ -139,7 +139,8 @@ Status LiveAgents::reload_file(const Path& path, Cause cause, Report& report) {
   report.messages.push_back(fmt::format("applied {} to {} (sha256 {})", shown_path(path),
                                         printable(file.agent), file.digest));
   for (const std::string& warning : file.warnings) report.messages.push_back("warning: " + warning);
-  (before != nullptr ? *before : entries_.emplace_back()) = {std::move(file), std::move(agent)};
+  (before != nullptr ? *before : entries_.emplace_back()) =
+      Entry{std::move(file), std::move(agent)};
   return {};
 }
 
