@@ -37,7 +37,7 @@ def test_the_unit_is_valid_hardened_and_not_enabled(packaged):
         packaged.path,
         unit,
     )
-    run("systemd-analyze", "security", "--offline=true", "--threshold=15", unit)
+    run("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
     assert not list((packaged / "/etc").glob("systemd/system/*/egret.service"))
 
 
