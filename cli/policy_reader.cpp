@@ -46,8 +46,7 @@ Status refuse_unsupported_settings(const config::Node& root) {
       root.refuse_unsupported({"ask", "dlp", "limits", "approval", "commands", "fleet", "tests"}));
   EGRET_TRY(refuse_unsupported_value(root, "mode", {"ask", "observe"}));
   const config::Node sandbox = root["sandbox"];
-  EGRET_TRY(sandbox.refuse_unsupported({"image", "runtime", "build"}));
-  EGRET_TRY(refuse_unsupported_value(sandbox, "backend", {"docker", "gvisor"}));
+  EGRET_TRY(sandbox.refuse_unsupported({"runtime", "build"}));
   return refuse_unsupported_value(sandbox, "workspace_mode", {"review"});
 }
 

@@ -55,6 +55,7 @@ Pulse Socket::pulse() {
 void Socket::finish() { ::shutdown(fd_.get(), SHUT_WR); }
 
 void Socket::abort() {
+  if (carried_) return carried_->reset();
   const linger reset{.l_onoff = 1, .l_linger = 0};
   ::setsockopt(fd_.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
 }
@@ -73,8 +74,8 @@ Task<std::string> peek(Socket& socket, std::string_view expected, Duration patie
   co_return seen;
 }
 
-Endpoint Socket::local() const { return local_endpoint(fd_); }
+Endpoint Socket::local() const { return carried_ ? carried_->local : local_endpoint(fd_); }
 
-Endpoint Socket::peer() const { return peer_endpoint(fd_); }
+Endpoint Socket::peer() const { return carried_ ? carried_->peer : peer_endpoint(fd_); }
 
 }  // namespace egret::net

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <string>
 
 #include "base/address.h"
@@ -13,6 +15,17 @@ namespace egret::net {
 class Socket final : public Stream {
  public:
   explicit Socket(Fd fd) : fd_(std::move(fd)), watch_(fd_.get()) {}
+
+  // The connection that a socket carries on a relay's behalf.
+  struct Carried {
+    Endpoint local;
+    Endpoint peer;
+    std::function<void()> reset;
+  };
+  Socket(Fd fd, Carried carried) : Socket(std::move(fd)) {
+    carried_ = std::make_unique<Carried>(std::move(carried));
+  }
+
   Socket(Socket&&) = default;
 
   Result<Received> read(std::span<char> into) override;
@@ -36,6 +49,7 @@ class Socket final : public Stream {
  private:
   Fd fd_;
   Watch watch_;
+  std::unique_ptr<Carried> carried_;
   std::string unread_;
   unsigned full_reads_ = 0;
 };

@@ -6,8 +6,9 @@
 #include <cstdlib>
 
 #include "base/environment.h"
+#include "sandbox-launcher/docker/image.h"
 #include "sandbox-launcher/host_path.h"
-#include "sandbox-launcher/netns/landlock.h"
+#include "sandbox-launcher/process/landlock.h"
 #include "sandbox-launcher/sandbox.h"
 #include "sandbox-launcher/trust_stores.h"
 
@@ -57,8 +58,8 @@ Check check_sandbox() {
 }
 
 Check check_landlock() {
-  const int version = netns::landlock_version();
-  if (version >= netns::landlock_files_version) {
+  const int version = landlock_version();
+  if (version >= landlock_files_version) {
     return {"landlock", Outcome::ok, fmt::format("version {}", version)};
   }
   return {"landlock", Outcome::warning,
@@ -73,8 +74,18 @@ Check check_roots() {
           "Install the ca-certificates package."};
 }
 
+// Only those who choose these backends need them.
+Check check_backend_engine(Backend backend) {
+  const auto found = docker::check_engine(backend);
+  return {std::string(name_of(backend)), found ? Outcome::ok : Outcome::warning,
+          found ? *found : "this backend is not available: " + found.error().message};
+}
+
 }  // namespace
 
-std::vector<Check> check_machine() { return {check_sandbox(), check_landlock(), check_roots()}; }
+std::vector<Check> check_machine() {
+  return {check_sandbox(), check_landlock(), check_roots(), check_backend_engine(Backend::docker),
+          check_backend_engine(Backend::gvisor)};
+}
 
 }  // namespace egret::sandbox

@@ -1,7 +1,10 @@
 #include "sandbox-launcher/host_path.h"
 
 #include <dirent.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <deque>
@@ -113,6 +116,22 @@ std::vector<std::string> names_in(const Path& folder) {
   }
   std::ranges::sort(names);
   return names;
+}
+
+Result<Fd> open_place(const Path& path, int folder) {
+  open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  Fd place(static_cast<int>(::syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how)));
+  if (!place) return system_error("cannot open {}", shown(path));
+  return place;
+}
+
+bool means_absent(int code) {
+  return code == ENOENT || code == ENOTDIR || code == ELOOP || code == EACCES;
+}
+
+bool is_folder_place(const Fd& place) {
+  struct stat info {};
+  return ::fstat(place.get(), &info) == 0 && S_ISDIR(info.st_mode);
 }
 
 bool is_present(const Path& path) { return ::access(path.c_str(), F_OK) == 0; }

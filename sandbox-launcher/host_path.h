@@ -49,6 +49,15 @@ Path joined(const Path& folder, const Path& rest);
 // A folder's names, sorted. None if it cannot be read.
 std::vector<std::string> names_in(const Path& folder);
 
+// Opens `path` as a place (O_PATH). A link at its end is opened itself, and one before that is an
+// error (ELOOP). A relative path starts at `folder`.
+Result<Fd> open_place(const Path& path, int folder = -1);
+bool is_folder_place(const Fd& place);
+
+// Whether open_place() failed because there is nothing at the path, or nothing that the agent could
+// reach by it. Where a link is in the way, the plan has a cover for what it leads to.
+bool means_absent(int code);
+
 // These follow symbolic links, and say no on any failure.
 bool is_present(const Path& path);
 bool is_folder(const Path& path);

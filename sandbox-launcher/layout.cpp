@@ -150,6 +150,12 @@ void Layout::replace(const Path& path, const std::string& name) {
                           .reason = "the sandbox's own"});
 }
 
+void Layout::replace_in_image(const Path& path, const std::string& name) {
+  if (plan_.mount_holding(path).kind != Mount::Kind::image) return;
+  plan_.covers.push_back(
+      {.kind = Cover::Kind::replaced, .path = path, .file = name, .reason = "the sandbox's own"});
+}
+
 void Layout::guard_git_folder(const Path& real) {
   for (const auto& mount : plan_.mounts) {
     if (mount.kind != Mount::Kind::host || !mount.writable) continue;
@@ -176,6 +182,14 @@ void Layout::finish() {
     const auto displaced = [&](const Mount& mount) { return below(mount.target, link.path); };
     return !plan_.mount_holding(link.path).is_private() ||
            std::any_of(plan_.mounts.begin(), plan_.mounts.end(), displaced);
+  });
+
+  std::erase_if(plan_.links, [&](const Link& link) {
+    const bool in_home = plan_.mount_holding(link.path).kind == Mount::Kind::home;
+    if (!plan_.in_container() || in_home) return false;
+    warn(fmt::format("{} is a link that the container does not have; inside, use {}",
+                     shown(link.path), shown(resolve(link.path).path)));
+    return true;
   });
 
   // Of several covers for one path, the strongest stays.

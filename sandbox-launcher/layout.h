@@ -45,6 +45,8 @@ class Layout {
   Path add_file(const std::string& name, std::string contents);
   // Lays that file over `path`, if the host has anything there.
   void replace(const Path& path, const std::string& name);
+  // Puts that file at `path`, if that path belongs to a container's image.
+  void replace_in_image(const Path& path, const std::string& name);
 
   void guard_git_folder(const Path& real);
 

@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "base/environment.h"
+#include "sandbox-launcher/docker/image_layout.h"
 #include "sandbox-launcher/dotfiles.h"
 #include "sandbox-launcher/git/identity.h"
 #include "sandbox-launcher/git/repository.h"
@@ -52,6 +53,10 @@ Result<Places> find_places(const PlanRequest& request) {
   EGRET_ASSIGN(places.home_as_written, user_home());
   // Containers give an account without a home this one, and the root cannot be private.
   if (resolve(places.home_as_written).path == "/") places.home_as_written = "/home/agent";
+  // An image lacks the links that lead there.
+  if (request.settings.backend.value_or(Backend::netns) != Backend::netns) {
+    places.home_as_written = resolve(places.home_as_written).path;
+  }
   places.home = resolve(places.home_as_written);
   places.state = resolve(places.current / request.state_folder).path;
   EGRET_ASSIGN(places.workspace, choose_workspace(request, places));
@@ -195,8 +200,26 @@ void add_client_files(Layout& layout, const std::vector<ClientFile>& files) {
   for (const ClientFile& file : files) {
     const Path inside = layout.add_file(file.name, file.contents);
     for (const Path& path : file.replaces) layout.replace(path, file.name);
-    if (!file.linked_from.empty()) layout.link({{file.linked_from, inside}});
+    if (file.linked_from.empty()) continue;
+    if (layout.plan().in_container()) {
+      layout.replace_in_image(file.linked_from, file.name);
+    } else {
+      layout.link({{file.linked_from, inside}});
+    }
   }
+}
+
+Status check_backend(Layout& layout, const Settings& settings) {
+  const SandboxPlan& plan = layout.plan();
+  if (!settings.backend && !settings.image.empty()) {
+    layout.warn(
+        "sandbox.image takes effect only with the backend docker or gvisor, and none is named");
+  }
+  if (plan.in_container() && settings.nested) {
+    return error("sandbox.nested does not work with the {} backend; use netns, or take it out",
+                 name_of(plan.backend));
+  }
+  return {};
 }
 
 Status check_root(Layout& layout, const Settings& settings, const Places& places) {
@@ -226,14 +249,27 @@ Result<SandboxPlan> make_plan(const PlanRequest& request) {
 
   plan.nested = settings.nested;
   plan.git_baselines = places.state / "git";
+  plan.backend = settings.backend.value_or(Backend::netns);
+  plan.image = request.image;
+  plan.container_folders = places.state / "containers";
+  for (const auto& file : request.protected_files) {
+    plan.policy_files.push_back(resolve(places.current / file).path);
+  }
   Layout layout(plan, agent_places(request, places), request.places_that_held);
+  EGRET_TRY(check_backend(layout, settings));
   EGRET_TRY(check_root(layout, settings, places));
 
+  if (plan.in_container()) {
+    docker::mount_image(layout);
+  } else {
+    mount_host_programs(layout);
+  }
   mount_system_folders(layout);
   mount_private_home(layout, request, places);
   EGRET_TRY(mount_what_was_asked(layout, settings, places));
   const auto git_folder = mount_git_metadata(layout);
-  const auto toolchain_secrets = mount_toolchains(layout, places.home.path);
+  const auto toolchain_secrets =
+      plan.in_container() ? std::vector<Path>{} : mount_toolchains(layout, places.home.path);
   mount_worktree_pointers(layout, git_folder);
 
   EGRET_TRY(protect_repositories(layout, git_folder));
@@ -244,10 +280,11 @@ Result<SandboxPlan> make_plan(const PlanRequest& request) {
   EGRET_TRY(cover_what_was_asked(layout, request, places));
   replace_name_service(layout);
   add_client_files(layout, request.client_files);
-  replace_ssh_includes(layout);
+  if (!plan.in_container()) replace_ssh_includes(layout);
   EGRET_ASSIGN(const Path bundle, replace_roots(layout, request.ca_certificate));
   replace_java_roots(layout, bundle);
   mount_nss_database(layout, places.home.path, request.nss_database);
+  if (plan.in_container()) EGRET_TRY(docker::furnish_image(layout, places.home_as_written));
 
   const bool stays = below(places.current, plan.workspace) && layout.shows(places.current);
   plan.working_folder = stays ? places.current : plan.workspace;

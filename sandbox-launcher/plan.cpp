@@ -63,6 +63,8 @@ std::string SandboxPlan::describe() const {
   std::string text = "Command:";
   for (const auto& word : command) text += " " + printable(shell_quote(word));
   text += fmt::format("\nStarts in: {}\n", shown(working_folder));
+  text += fmt::format("Backend: {}\n", name_of(backend));
+  if (backend == Backend::gvisor) text += "Attempts to reach a closed port are not logged.\n";
   if (nested) text += "The agent may make namespaces of its own.\n";
 
   text += "\nMounts:\n";

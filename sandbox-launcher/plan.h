@@ -1,6 +1,8 @@
 // What a sandbox will hold, worked out as data before anything is started.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -19,6 +21,18 @@ inline constexpr std::uint32_t own_address = 0xC6120001;
 // The gateway's proxy port, on the sandbox's 127.0.0.1.
 inline constexpr std::uint16_t proxy_port = 3128;
 
+// Its ports on every address: DNS, and HTTP and HTTPS for clients that know of no proxy.
+inline constexpr std::uint16_t dns_port = 53;
+inline constexpr std::array<std::uint16_t, 2> captured_ports{80, 443};
+
+constexpr bool is_captured_port(std::uint16_t port) {
+  return std::ranges::count(captured_ports, port) > 0;
+}
+
+constexpr bool is_gateway_port(std::uint16_t port) {
+  return port == proxy_port || port == dns_port || is_captured_port(port);
+}
+
 // The places in which some run, under any policy or none, could have made or moved a link.
 using PlaceHistory = std::function<std::vector<Path>(const Path& link)>;
 
@@ -30,9 +44,18 @@ struct ClientFile {
   Path linked_from;            // A path in the sandbox's own root that leads to it, if not empty.
 };
 
+// What a container is made from.
+struct Image {
+  Path engine;  // The socket of the engine that has it.
+  std::string name;
+  std::string id;
+  std::map<std::string, std::string> variables;
+};
+
 // Everything that a plan depends on, besides the machine itself.
 struct PlanRequest {
   Settings settings;
+  Image image;  // For a container.
   std::vector<std::string> command;
   std::optional<Path> workspace_flag;  // `-w`
   std::optional<Path> policy_file;  // Absolute, as the operator reached it. Keys the private HOME.
@@ -58,6 +81,7 @@ inline constexpr std::string_view host_name = "egret";
 
 struct Mount {
   enum class Kind {
+    image,      // The root of a container.
     host,       // A file or folder of the host's.
     home,       // The private HOME: a folder of the host's that nothing else uses.
     device,     // One of the host's device nodes.
@@ -70,13 +94,15 @@ struct Mount {
 
   Kind kind = Kind::host;
   Path target;  // Inside. Like `source`, it is absolute and passes through no symbolic link.
-  Path source;  // On the host, for the first three kinds.
+  Path source;  // On the host, for `host`, `home` and `device`.
   bool writable = false;
   std::string reason;
   std::map<std::string, std::string> contents;  // Files, by name. `#!` makes one a program.
 
   // Whether egret may make links and mount points in it. It makes none among the user's files.
-  bool is_private() const { return kind == Kind::home || kind == Kind::memory; }
+  bool is_private() const {
+    return kind == Kind::image || kind == Kind::home || kind == Kind::memory;
+  }
 };
 
 struct Link {
@@ -110,7 +136,14 @@ struct SandboxPlan {
   std::vector<Path> git_folders;             // Inside. Their configuration is guarded.
   Path git_baselines;  // On the host. Where runs that guard the same repository meet.
 
+  Backend backend = Backend::netns;
+  Image image;
+  Path container_folders;          // On the host. Where each live container has its own files.
+  std::vector<Path> policy_files;  // On the host, by their real paths. Trust guards these too.
+
   std::vector<std::string> warnings;  // For the operator, before the run starts.
+
+  bool in_container() const { return backend != Backend::netns; }
 
   // The mount that a path inside belongs to.
   const Mount& mount_holding(const Path& inside) const;

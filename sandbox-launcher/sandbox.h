@@ -26,6 +26,10 @@ class Sandbox {
   // the gateway listens inside. Safe to call from any thread, also during run().
   virtual Result<Fd> open_socket(int domain, int type, int protocol) = 0;
 
+  // gVisor's sockets cannot be handed out. There, this is a channel to a relay inside, for
+  // net::Relay, and open_socket() fails. It lives as long as the sandbox.
+  virtual std::optional<int> relay() const { return std::nullopt; }
+
   // Starts the command and stands in for it (terminal, signals, job control) until it ends and
   // nothing is left inside. Returns its exit status, or 128 + the signal that killed it. An error
   // means that it never started, or that the sandbox could not be kept safe.
@@ -33,7 +37,7 @@ class Sandbox {
   virtual Result<int> run(const std::function<void(const Notice&)>& notify) = 0;
 };
 
-// Makes the namespaces and applies the plan. The command is not started yet.
+// Makes the namespaces or the container, and applies the plan. The command is not started yet.
 Result<std::unique_ptr<Sandbox>> prepare(const SandboxPlan& plan);
 
 // If this process was executed as a sandbox's helper, does that job and returns the exit status.

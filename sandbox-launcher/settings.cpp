@@ -89,7 +89,7 @@ Result<std::vector<std::uint16_t>> read_ports(const config::Node& node,
     if (port == 0) {
       return item.error("write one port from 1 to 65535; it is the same inside and outside");
     }
-    if (port == 53 || port == 80 || port == 443 || port == proxy_port) {
+    if (is_gateway_port(port)) {
       return item.error(fmt::format("egret itself uses port {} inside; choose another", port));
     }
     if (std::ranges::find(taken, port) != taken.end()) {
@@ -101,14 +101,42 @@ Result<std::vector<std::uint16_t>> read_ports(const config::Node& node,
   return ports;
 }
 
+Result<std::string> read_image_name(const config::Node& node) {
+  EGRET_ASSIGN(std::string name, node.text());
+  if (!is_image_name(name)) {
+    return node.error("write an image's name as Docker does, such as debian:12");
+  }
+  return name;
+}
+
 }  // namespace
+
+std::optional<Backend> backend_named(std::string_view name) {
+  const auto* found = std::ranges::find(backend_names, name);
+  if (found == backend_names.end()) return std::nullopt;
+  return static_cast<Backend>(found - backend_names.begin());
+}
+
+bool is_image_name(std::string_view name) {
+  const auto is_plain = [](char c) { return is_alnum(c) || contains("._-/:@", {&c, 1}); };
+  const auto is_part = [](std::string_view part) {
+    return !part.empty() && is_alnum(part.front());
+  };
+  return std::ranges::all_of(name, is_plain) && std::ranges::all_of(split(name, '/'), is_part);
+}
 
 Result<Settings> Settings::read(const config::Node& node) {
   EGRET_TRY(node.expect_keys({"backend", "workspace", "workspace_mode", "read", "write", "dotfiles",
                               "hide", "env", "env_passthrough", "wrappers", "nested", "publish",
-                              "host_ports"}));
+                              "host_ports", "image"}));
   Settings settings;
-  if (node["backend"].present()) EGRET_TRY(node["backend"].one_of({"netns"}));
+  if (node["backend"].present()) {
+    EGRET_ASSIGN(const auto name, node["backend"].one_of({"netns", "docker", "gvisor"}));
+    settings.backend = backend_named(name);
+  }
+  if (node["image"].present()) {
+    EGRET_ASSIGN(settings.image, read_image_name(node["image"]));
+  }
   if (node["workspace"].present()) {
     EGRET_ASSIGN(settings.workspace, node["workspace"].path());
   }

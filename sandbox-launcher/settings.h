@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -12,6 +13,19 @@
 
 namespace egret::sandbox {
 
+enum class Backend { netns, docker, gvisor };
+
+// In the order of Backend.
+inline constexpr std::array<std::string_view, 3> backend_names{"netns", "docker", "gvisor"};
+
+std::optional<Backend> backend_named(std::string_view name);
+inline std::string_view name_of(Backend backend) {
+  return backend_names.at(static_cast<std::size_t>(backend));
+}
+
+// Whether Docker could know an image by this name. If so, it is safe in a URL and on a terminal.
+bool is_image_name(std::string_view name);
+
 // An entry of `read`, `write` or `dotfiles`.
 struct SharedPath {
   Path from;
@@ -21,6 +35,8 @@ struct SharedPath {
 
 // The policy's `sandbox` section.
 struct Settings {
+  std::optional<Backend> backend;  // netns if none is named.
+  std::string image;
   std::optional<Path> workspace;
   bool workspace_read_only = false;
   std::vector<SharedPath> readable;

@@ -34,6 +34,7 @@ void mount_devices(Layout& layout) {
   }
   layout.mount(
       {.kind = Kind::terminals, .target = "/dev/pts", .writable = true, .reason = "terminals"});
+  if (layout.plan().in_container()) return;  // The engine makes the links.
   layout.link({{"/dev/ptmx", "pts/ptmx"},
                {"/dev/fd", "/proc/self/fd"},
                {"/dev/stdin", "/proc/self/fd/0"},
@@ -87,18 +88,21 @@ void add_own_account(Layout& layout) {
 
 }  // namespace
 
-void mount_system_folders(Layout& layout) {
-  using Kind = Mount::Kind;
+void mount_host_programs(Layout& layout) {
   for (const char* name : program_folders) {
     const Resolved folder = resolve(name);
     if (!folder.exists) continue;
     layout.link(folder.links);
     if (!layout.shows(folder.path)) layout.share(folder, false, "system");
   }
+  layout.link({{"/var/run", "/run"}});
+}
+
+void mount_system_folders(Layout& layout) {
+  using Kind = Mount::Kind;
   for (const char* name : {"/tmp", "/var/tmp", "/run", "/dev/shm"}) {
     layout.mount({.kind = Kind::memory, .target = name, .writable = true, .reason = "in memory"});
   }
-  layout.link({{"/var/run", "/run"}});
   layout.mount({.kind = Kind::files, .target = files_folder, .reason = "made by egret"});
   layout.mount({.kind = Kind::processes,
                 .target = "/proc",
@@ -125,6 +129,7 @@ void replace_name_service(Layout& layout) {
   const auto replace = [&](const std::string& name, std::string contents) {
     layout.add_file(name, std::move(contents));
     layout.replace("/etc/" + name, name);
+    layout.replace_in_image("/etc/" + name, name);
   };
   replace("resolv.conf", fmt::format("nameserver {}\n", IpAddress::v4(own_address).text()));
   // The host's own entries are left out, so that every other name goes to the gateway.
@@ -132,7 +137,7 @@ void replace_name_service(Layout& layout) {
   replace("hostname", fmt::format("{}\n", host_name));
   replace("nsswitch.conf",
           "passwd: files\ngroup: files\nhosts: files dns\nservices: files\nprotocols: files\n");
-  add_own_account(layout);
+  if (!layout.plan().in_container()) add_own_account(layout);
 }
 
 }  // namespace egret::sandbox

@@ -5,7 +5,10 @@
 
 namespace egret::sandbox {
 
-// The host's programs and settings, read-only, and the sandbox's own /dev, /proc, /run and /tmp.
+// The host's programs and settings, read-only.
+void mount_host_programs(Layout& layout);
+
+// The sandbox's own /dev, /proc, /run and /tmp.
 void mount_system_folders(Layout& layout);
 
 // Hides password hashes, private keys, and whatever else in /etc is not for every user to read.

@@ -73,7 +73,10 @@ Result<std::string> root_bundle(std::string_view ca_certificate) {
 Result<Path> replace_roots(Layout& layout, std::string_view ca_certificate) {
   EGRET_ASSIGN(std::string bundle, root_bundle(ca_certificate));
   const std::string name = "ca-bundle.pem";
-  for (const char* path : root_bundles) layout.replace(path, name);
+  for (const char* path : root_bundles) {
+    layout.replace(path, name);
+    layout.replace_in_image(path, name);
+  }
   return layout.add_file(name, std::move(bundle));
 }
 
@@ -81,6 +84,13 @@ void replace_java_roots(Layout& layout, const Path& bundle) {
   const SandboxPlan& plan = layout.plan();
   const std::string name = "cacerts";
   layout.add_file(name, tls::make_java_store(plan.files.at(bundle.filename())));
+  layout.replace_in_image("/etc/ssl/certs/java/cacerts", name);
+  if (const auto home = plan.image.variables.find("JAVA_HOME");
+      home != plan.image.variables.end()) {
+    for (const char* store : {"lib/security/cacerts", "jre/lib/security/cacerts"}) {
+      layout.replace_in_image((Path("/") / home->second / store).lexically_normal(), name);
+    }
+  }
   for (const Path& home : java_homes(plan)) {
     for (const char* store : java_stores) {
       if (!is_file(home / store)) continue;

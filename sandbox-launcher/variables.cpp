@@ -11,6 +11,9 @@ namespace egret::sandbox {
 namespace {
 
 constexpr std::string_view default_search_path = "/usr/local/bin:/usr/bin:/bin";
+// Docker's, for an image that sets none.
+constexpr std::string_view image_search_path =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 constexpr std::array basic_variables{"USER", "LOGNAME",  "TERM", "COLORTERM", "NO_COLOR",
                                      "LANG", "LANGUAGE", "LC_*", "TZ"};
@@ -75,7 +78,11 @@ std::string search_path_inside(const Layout& layout, const Variables& outside) {
 }
 
 Variables basics(const Layout& layout, const Variables& outside) {
-  Variables result{{"PATH", search_path_inside(layout, outside)}, {"SHELL", "/bin/sh"}};
+  const SandboxPlan& plan = layout.plan();
+  Variables result = plan.image.variables;
+  result.emplace("PATH", plan.in_container() ? std::string(image_search_path)
+                                             : search_path_inside(layout, outside));
+  result.emplace("SHELL", "/bin/sh");
   for (const auto& entry : outside) {
     const auto names = [&](const char* pattern) { return glob_matches(pattern, entry.first); };
     // LC_ variables pass through ssh, so people put all sorts of things in them.

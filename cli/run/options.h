@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "sandbox-launcher/settings.h"
 
 namespace egret::cli {
 
@@ -12,13 +13,23 @@ namespace egret::cli {
 struct RunOptions {
   std::vector<std::string> allow;
   std::optional<std::string> workspace;
+  std::optional<std::string> backend;
+  std::optional<std::string> image;
   bool plan = false;
+  bool shell = false;  // In place of a command.
   std::vector<std::string> command;
 
   std::vector<Parameter> parameters() {
-    return {{"--allow", &allow, "Allow this too, for this run alone", "RULE"},
-            {"-w,--workspace", &workspace, "The folder that the command works in", "DIR"},
-            {"--plan", &plan, "Print what the sandbox would hold, and run nothing"}};
+    return {
+        {"--allow", &allow, "Allow this too, for this run alone", "RULE"},
+        {"-w,--workspace", &workspace, "The folder that the command works in", "DIR"},
+        {"--backend",
+         &backend,
+         "What makes the sandbox: netns, docker or gvisor",
+         "NAME",
+         {sandbox::backend_names.begin(), sandbox::backend_names.end()}},
+        {"--image", &image, "The image for docker and gvisor, in place of sandbox.image", "NAME"},
+        {"--plan", &plan, "Print what the sandbox would hold, and run nothing"}};
   }
 };
 

@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "cli/password.h"
 #include "cli/trust/store.h"
+#include "sandbox-launcher/docker/image.h"
 
 namespace egret::cli {
 namespace {
@@ -39,6 +40,37 @@ Result<sandbox::PlaceHistory> place_history(const Path& state_folder) {
       [writes = std::move(history)](const Path& link) { return writes.places_that_held(link); });
 }
 
+// The operator's own, if it is one of the system's: others may not exist in the sandbox.
+std::vector<std::string> interactive_shell(sandbox::Backend backend) {
+  if (backend != sandbox::Backend::netns) {
+    return {"/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec /bin/sh"};
+  }
+  const std::string own = variable("SHELL").value_or("");
+  const bool in_system = own.starts_with("/bin/") || own.starts_with("/usr/");
+  if (in_system && ::access(own.c_str(), X_OK) == 0) return {own};
+  return {::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh"};
+}
+
+Status choose_backend(sandbox::PlanRequest& request, const RunOptions& options) {
+  sandbox::Settings& settings = request.settings;
+  if (options.backend) settings.backend = sandbox::backend_named(*options.backend);
+  if (options.image) settings.image = *options.image;
+  const sandbox::Backend backend = settings.backend.value_or(sandbox::Backend::netns);
+  if (options.shell) request.command = interactive_shell(backend);
+  if (backend == sandbox::Backend::netns) {
+    return options.image ? error("--image needs --backend docker or gvisor") : Status{};
+  }
+  if (settings.image.empty()) {
+    return error("the {} backend needs an image; name one with sandbox.image or --image",
+                 name_of(backend));
+  }
+  auto image = sandbox::docker::find_image(backend, settings.image);
+  if (!image && !options.plan) return image.error();
+  if (!image) say("warning: the image's variables are left out: {}", image.error().message);
+  request.image = image ? std::move(*image) : sandbox::Image{.name = settings.image};
+  return {};
+}
+
 }  // namespace
 
 Result<sandbox::PlanRequest> plan_request(const PolicyFile& policy, const RunOptions& options,
@@ -52,6 +84,7 @@ Result<sandbox::PlanRequest> plan_request(const PolicyFile& policy, const RunOpt
       .protected_files = policy.files,
       .secret_files = vault_password_files(),
   };
+  EGRET_TRY(choose_backend(request, options));
   EGRET_ASSIGN(request.places_that_held, place_history(state_folder));
   if (options.workspace) {
     std::error_code failure;

@@ -18,6 +18,22 @@
 namespace egret::cli {
 namespace {
 
+Status check_usage(const RunOptions& options) {
+  for (const std::string& text : options.allow) {
+    const auto rule = policy::Policy().allow_typed(text);
+    if (!rule) return error("--allow: {}", rule.error().message);
+  }
+  if (options.backend && !sandbox::backend_named(*options.backend)) {
+    return error(R"(--backend: "{}" is none of {})", printable(*options.backend),
+                 fmt::join(sandbox::backend_names, ", "));
+  }
+  if (options.image && !sandbox::is_image_name(*options.image)) {
+    return error(R"(--image: "{}" is not an image's name, such as debian:12)",
+                 printable(*options.image));
+  }
+  return {};
+}
+
 // The plan knows credentials by name alone, so a value could still be in another variable.
 Status refuse_real_values(const sandbox::SandboxPlan& plan,
                           const std::vector<vault::Credential>& credentials) {
@@ -88,6 +104,8 @@ Result<std::unique_ptr<RunLog>> begin_log(const Preparation& run, const RunOptio
                              {"workspace", std::string_view(run.plan.workspace.native())},
                              {"policy", std::string_view(policy_path)},
                              {"policy_digest", std::string_view(policy.digest)},
+                             {"backend", sandbox::name_of(run.plan.backend)},
+                             {"image", std::string_view(run.plan.image.id)},
                              {"allow", options.allow},
                              {"credentials", names}}));
   return log;
@@ -104,8 +122,7 @@ Result<int> run_behind_gateway(Preparation& run, RunLog& log, const RunOptions& 
   };
   EGRET_ASSIGN(const auto gateway,
                proxy::GatewayThread::start({run.agent(), log.book(), run.authority, inside,
-                                            IpAddress::v4(sandbox::own_address),
-                                            sandbox::proxy_port, run.policy.sandbox.published_ports,
+                                            box->relay(), run.policy.sandbox.published_ports,
                                             run.policy.sandbox.host_ports}));
   const RunKeeper keeper(run.agents, log, *gateway, options, run.state_folder);
   signals.emplace();
@@ -120,15 +137,13 @@ Result<int> run_behind_gateway(Preparation& run, RunLog& log, const RunOptions& 
 }  // namespace
 
 Result<int> run_sandboxed(const Globals& globals, const RunOptions& options) {
-  for (const std::string& text : options.allow) {
-    if (const auto rule = policy::Policy().allow_typed(text); !rule) {
-      say("--allow: {}", rule.error().message);
-      return exit_invalid;
-    }
+  if (const Status usage = check_usage(options); !usage) {
+    say("{}", usage.error().message);
+    return exit_invalid;
   }
   EGRET_ASSIGN(PolicyFile policy, load_trusted_policy(globals));
   for (const auto& warning : policy.warnings) say("warning: {}", warning);
-  if (options.command.empty() && policy.command.empty()) {
+  if (!options.shell && options.command.empty() && policy.command.empty()) {
     say("name a command to run, or set `command` in the policy");
     return exit_invalid;
   }

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "net/read_buffer.h"
+#include "net/relay_protocol.h"
 #include "net/socket_address.h"
 #include "proxy/limits.h"
 #include "proxy/server/dns_message.h"
@@ -54,6 +55,24 @@ net::Task<> DnsStub::serve_datagrams(Fd socket) {
     if (auto reply = reply_to({query.data(), static_cast<std::size_t>(size)})) {
       bytes = {reply->data(), reply->size()};
       ::sendmsg(socket.get(), &message, 0);
+    }
+  }
+}
+
+net::Task<> DnsStub::serve_relayed_datagrams(Fd carrier) {
+  constexpr std::size_t envelope_size = sizeof(net::relay::Envelope);
+  net::Watch watch(carrier.get());
+  std::array<char, envelope_size + 1500> bytes{};
+  for (;;) {
+    watch.pause();
+    co_await watch.readable();
+    const ssize_t size = ::recv(carrier.get(), bytes.data(), bytes.size(), 0);
+    if (size < 0 && errno == EAGAIN) continue;
+    if (size < static_cast<ssize_t>(envelope_size)) co_return;
+    const std::string_view message(bytes.data(), static_cast<std::size_t>(size));
+    if (auto reply = reply_to(message.substr(envelope_size))) {
+      reply->insert(0, message.substr(0, envelope_size));
+      ::send(carrier.get(), reply->data(), reply->size(), MSG_NOSIGNAL);
     }
   }
 }

@@ -24,6 +24,8 @@ class DnsStub {
 
   // `socket` is bound to port 53. Never ends.
   net::Task<> serve_datagrams(Fd socket);
+  // The same, for what net::Relay::bind_datagrams returns. It ends with the relay.
+  net::Task<> serve_relayed_datagrams(Fd carrier);
   net::Task<> serve_stream(net::Socket socket);
 
  private:

@@ -2,28 +2,22 @@
 
 #include <netinet/in.h>
 
+#include "net/dialler.h"
 #include "proxy/codec/splice.h"
 #include "proxy/limits.h"
+#include "sandbox-launcher/plan.h"
 
 namespace egret::proxy {
-namespace {
-
-bool is_captured_port(std::uint16_t port) {
-  return port == default_port(Scheme::http) || port == default_port(Scheme::https);
-}
-
-}  // namespace
 
 Gateway::Gateway(const GatewayParts& parts)
     : parts_(parts),
       max_connections_(limits::connections_per_loop(1)),
+      relay_(parts.relay),
       commons_(parts.log, parts.authority),
       desk_(commons_, parts.agent),
-      own_loopback_(parts.inside,
-                    [&parts](std::uint16_t port) {
-                      return is_captured_port(port) || port == DnsStub::port ||
-                             port == parts.proxy_port;
-                    }),
+      own_loopback_([this](std::span<const Endpoint> addresses) {
+        return relay_ ? relay_->dial(addresses) : net::dial(parts_.inside, addresses);
+      }),
       reception_([this](auto&&...) { return &desk_; }, commons_.closing,
                  Reception::Sandbox{names_, own_loopback_}),
       dns_(names_, desk_.journal(), [this](const Host& name, const IpAddress& address) {
@@ -34,27 +28,38 @@ Gateway::Gateway(const GatewayParts& parts)
 Status Gateway::listen() {
   const IpAddress everywhere = IpAddress::v4(INADDR_ANY);
   const IpAddress loopback = IpAddress::loopback();
-  EGRET_TRY(open_door(Door::proxy, {loopback, parts_.proxy_port}));
+  EGRET_TRY(open_door(Door::proxy, {loopback, sandbox::proxy_port}));
   for (const std::uint16_t port : parts_.host_ports)
     EGRET_TRY(open_door(Door::captured, {loopback, port}));
   for (const std::uint16_t port : parts_.published_ports) {
     const Status opened = open_door(Door::published, {loopback, port});
     if (!opened) return error("sandbox.publish: {}", opened.error().message);
   }
-  EGRET_TRY(open_door(Door::captured, {everywhere, default_port(Scheme::http)}));
-  EGRET_TRY(open_door(Door::captured, {everywhere, default_port(Scheme::https)}));
-  EGRET_TRY(open_door(Door::dns, {everywhere, DnsStub::port}));
-  EGRET_ASSIGN(Fd datagrams,
-               net::bind_socket(parts_.inside, SOCK_DGRAM, {everywhere, DnsStub::port}));
-  listeners_.spawn(dns_.serve_datagrams(std::move(datagrams)));
+  for (const std::uint16_t port : sandbox::captured_ports) {
+    EGRET_TRY(open_door(Door::captured, {everywhere, port}));
+  }
+  EGRET_TRY(serve_names());
+  if (!relay_) EGRET_TRY(watch_refusals());  // gVisor gives out no raw sockets.
+  listen_for_rules();
+  return {};
+}
 
+Status Gateway::serve_names() {
+  const Endpoint place{IpAddress::v4(INADDR_ANY), sandbox::dns_port};
+  EGRET_TRY(open_door(Door::dns, place));
+  EGRET_ASSIGN(Fd datagrams, relay_ ? relay_->bind_datagrams(place)
+                                    : net::bind_socket(parts_.inside, SOCK_DGRAM, place));
+  listeners_.spawn(relay_ ? dns_.serve_relayed_datagrams(std::move(datagrams))
+                          : dns_.serve_datagrams(std::move(datagrams)));
+  return {};
+}
+
+Status Gateway::watch_refusals() {
   const auto observe = [this](const Refusal& refusal) { record_refusal(refusal); };
   for (const int protocol : {IPPROTO_TCP, IPPROTO_ICMP}) {
     EGRET_ASSIGN(auto watch, RefusalWatch::open(parts_.inside, protocol, observe));
     listeners_.spawn(refusal_watches_.emplace_back(std::move(watch))->run());
   }
-
-  listen_for_rules();
   return {};
 }
 
@@ -75,6 +80,11 @@ void Gateway::listen_for_rules() {
 }
 
 Status Gateway::open_door(Door door, const Endpoint& address) {
+  if (relay_ && door != Door::published) {
+    EGRET_ASSIGN(net::Relay::Listener listener, relay_->listen(address));
+    listeners_.spawn(admit_clients(door, std::move(listener)));
+    return {};
+  }
   const net::Network network = door == Door::published ? net::host_network : parts_.inside;
   EGRET_ASSIGN(net::Listener listener, net::Listener::open(network, address));
   listeners_.spawn(admit_clients(door, std::move(listener)));
@@ -85,7 +95,7 @@ Status Gateway::open_door(Door door, const Endpoint& address) {
 void Gateway::listen_at_named_ports(const Host& host, const IpAddress& address) {
   for (const std::uint16_t port : desk_.pipeline().policy().allow.ports_for(host)) {
     const Endpoint place{address, port};
-    if (is_captured_port(port) || named_ports_.contains(place)) continue;
+    if (sandbox::is_captured_port(port) || named_ports_.contains(place)) continue;
     // Without a listener the port is refused, and that is recorded.
     if (named_ports_.size() < limits::named_port_listeners && open_door(Door::captured, place)) {
       named_ports_.insert(place);
@@ -93,7 +103,8 @@ void Gateway::listen_at_named_ports(const Host& host, const IpAddress& address) 
   }
 }
 
-net::Task<> Gateway::admit_clients(Door door, net::Listener listener) {
+template <typename Listener>
+net::Task<> Gateway::admit_clients(Door door, Listener listener) {
   for (;;) {
     net::Socket socket = co_await listener.accept();
     if (connections_.size() < max_connections_) {
@@ -142,7 +153,7 @@ net::Task<> Gateway::serve_visitor(net::Socket socket) {
 
 void Gateway::record_refusal(const Refusal& refusal) {
   const Endpoint& target = refusal.target;
-  if (target.address.is_loopback() || target.address == parts_.own_address) return;
+  if (target.address.is_loopback() || target.address == IpAddress::v4(sandbox::own_address)) return;
   const Host host = names_.host_at(target.address);
   Denial denial = port_closed(host, target.port);
   if (refusal.protocol == "udp") denial.detail = "UDP never leaves the sandbox";

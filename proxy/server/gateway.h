@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "net/listener.h"
+#include "net/relay.h"
 #include "proxy/server/dns_stub.h"
 #include "proxy/server/gateway_parts.h"
 #include "proxy/server/reception.h"
@@ -29,7 +30,10 @@ class Gateway {
   enum class Door { proxy, captured, dns, published };
 
   Status open_door(Door door, const Endpoint& address);
-  net::Task<> admit_clients(Door door, net::Listener listener);
+  Status serve_names();
+  Status watch_refusals();
+  template <typename Listener>
+  net::Task<> admit_clients(Door door, Listener listener);
   net::Task<> serve(Door door, net::Socket socket);
   net::Task<> serve_captured(net::Socket socket);
   net::Task<> serve_visitor(net::Socket socket);
@@ -39,6 +43,7 @@ class Gateway {
 
   const GatewayParts& parts_;
   const std::size_t max_connections_;
+  std::optional<net::Relay> relay_;
   Commons commons_;
   Desk desk_;
   NameTable names_;

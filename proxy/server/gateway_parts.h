@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "net/socket_address.h"
 #include "proxy/agent.h"
@@ -18,9 +19,8 @@ struct GatewayParts {
   Logbook& log;
   const tls::Authority& authority;
 
-  net::Network inside;    // The sandbox's network, in which every address is local.
-  IpAddress own_address;  // The sandbox's, besides loopback.
-  std::uint16_t proxy_port = 0;
+  net::Network inside;       // The sandbox's network, in which every address is local.
+  std::optional<int> relay;  // If set, the way into that network instead: see net::Relay.
 
   std::vector<std::uint16_t> published_ports;  // The sandbox's, to offer on the host's loopback.
   std::vector<std::uint16_t> host_ports;       // To listen at inside. The policy says what follows.

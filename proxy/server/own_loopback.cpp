@@ -3,15 +3,16 @@
 #include <netinet/in.h>
 
 #include "http/target.h"
-#include "net/dialler.h"
 #include "proxy/codec/http1_origin.h"
 #include "proxy/limits.h"
 #include "proxy/pipeline/relay.h"
+#include "sandbox-launcher/plan.h"
 
 namespace egret::proxy {
 
 net::Task<std::optional<net::Socket>> OwnLoopback::dial(const Destination& destination) const {
-  if (!destination.host.is_loopback() || is_gateway_port_(destination.port)) co_return std::nullopt;
+  if (!destination.host.is_loopback() || sandbox::is_gateway_port(destination.port))
+    co_return std::nullopt;
   std::vector<Endpoint> addresses;
   if (const auto& typed = destination.host.address()) {
     addresses.push_back({*typed, destination.port});
@@ -19,7 +20,7 @@ net::Task<std::optional<net::Socket>> OwnLoopback::dial(const Destination& desti
     addresses.push_back({IpAddress::loopback(), destination.port});
     addresses.push_back({IpAddress::from_bytes(in6addr_loopback.s6_addr), destination.port});
   }
-  auto socket = co_await net::within(limits::connect_time, net::dial(inside_, addresses));
+  auto socket = co_await net::within(limits::connect_time, dial_inside_(addresses));
   if (!socket || !*socket) co_return std::nullopt;
   co_return std::move(**socket);
 }

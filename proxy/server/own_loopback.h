@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "base/destination.h"
 #include "net/socket.h"
-#include "net/socket_address.h"
 #include "proxy/codec/exchange.h"
 
 namespace egret::proxy {
@@ -13,8 +13,10 @@ namespace egret::proxy {
 // Such traffic never leaves, so it has no rules, credentials or records.
 class OwnLoopback {
  public:
-  OwnLoopback(net::Network inside, std::function<bool(std::uint16_t)> is_gateway_port)
-      : inside_(std::move(inside)), is_gateway_port_(std::move(is_gateway_port)) {}
+  // Connects within the sandbox's network.
+  using Dialler = std::function<net::Task<Result<net::Socket>>(std::span<const Endpoint>)>;
+
+  explicit OwnLoopback(Dialler dial_inside) : dial_inside_(std::move(dial_inside)) {}
 
   // A connection to the agent's own server at `destination`, if it has one there.
   net::Task<std::optional<net::Socket>> dial(const Destination& destination) const;
@@ -23,8 +25,7 @@ class OwnLoopback {
   net::Task<bool> try_to_serve(ClientExchange& client) const;
 
  private:
-  net::Network inside_;
-  std::function<bool(std::uint16_t)> is_gateway_port_;
+  Dialler dial_inside_;
 };
 
 }  // namespace egret::proxy

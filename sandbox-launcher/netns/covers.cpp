@@ -44,12 +44,6 @@ Result<Fd> make_cover(const Cover& cover, const Fd& place, const Path& path) {
   return copy_mounts(source, MOUNT_ATTR_RDONLY, path);
 }
 
-// There is nothing at the path, or nothing that the agent could reach by it. Where a link is in
-// the way, the plan has a cover for what it leads to.
-bool means_absent(int code) {
-  return code == ENOENT || code == ENOTDIR || code == ELOOP || code == EACCES;
-}
-
 bool is_still_at(const Fd& place, const Path& path) {
   struct stat then {};
   struct stat now {};

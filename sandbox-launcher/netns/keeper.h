@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sandbox-launcher/netns/git_guard.h"
+#include "sandbox-launcher/git/guard.h"
 #include "sandbox-launcher/plan.h"
 
 namespace egret::sandbox::netns {

@@ -1,21 +1,11 @@
 #include "sandbox-launcher/netns/mount_calls.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <sys/mount.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "sandbox-launcher/host_path.h"
 
 namespace egret::sandbox::netns {
-
-Result<Fd> open_place(const Path& path, int folder) {
-  open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-  Fd place(static_cast<int>(::syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how)));
-  if (!place) return system_error("cannot open {}", shown(path));
-  return place;
-}
 
 Result<Fd> new_file_system(const char* type, std::uint64_t attributes,
                            std::initializer_list<std::pair<const char*, const char*>> options) {
@@ -57,11 +47,6 @@ Status make_read_only(const Fd& mount, const Path& name) {
     return system_error("cannot make {} read-only", shown(name));
   }
   return {};
-}
-
-bool is_folder_place(const Fd& place) {
-  struct stat info {};
-  return ::fstat(place.get(), &info) == 0 && S_ISDIR(info.st_mode);
 }
 
 }  // namespace egret::sandbox::netns

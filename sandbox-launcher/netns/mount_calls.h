@@ -6,13 +6,9 @@
 #include <initializer_list>
 #include <utility>
 
-#include "base/file.h"
+#include "sandbox-launcher/host_path.h"
 
 namespace egret::sandbox::netns {
-
-// Opens `path` as a place (O_PATH). A link at its end is opened itself, and one before that is an
-// error (ELOOP). A relative path starts at `folder`.
-Result<Fd> open_place(const Path& path, int folder = -1);
 
 // `attributes` are MOUNT_ATTR_ bits, here and below.
 Result<Fd> new_file_system(const char* type, std::uint64_t attributes,
@@ -25,7 +21,5 @@ Status attach(const Fd& mount, const Fd& place, const Path& name);
 
 // Leaves the mounts below it as they are.
 Status make_read_only(const Fd& mount, const Path& name);
-
-bool is_folder_place(const Fd& place);
 
 }  // namespace egret::sandbox::netns

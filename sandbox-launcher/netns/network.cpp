@@ -47,21 +47,31 @@ Status ask_routing(const Fd& socket, std::uint16_t type, int flags, const Body& 
   return {};
 }
 
+Status add_address(const Fd& socket, std::uint32_t number, std::uint8_t prefix) {
+  const ifaddrmsg address{
+      .ifa_family = AF_INET, .ifa_prefixlen = prefix, .ifa_index = loopback_index};
+  return ask_routing(socket, RTM_NEWADDR, NLM_F_CREATE, address,
+                     number_attribute(IFA_LOCAL, htonl(number)), "give the sandbox its address");
+}
+
 }  // namespace
 
-Status set_up_network() {
+Status set_up_network(Backend backend) {
   const Fd socket(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
   if (!socket) return system_error("cannot set up the sandbox's network");
+
+  // gVisor takes no routes, but all of an address's network on its loopback is local.
+  if (backend == Backend::gvisor) {
+    EGRET_TRY(add_address(socket, own_address, 1));
+    return add_address(socket, 0x00000001, 1);
+  }
 
   const ifinfomsg link{.ifi_index = loopback_index, .ifi_flags = IFF_UP, .ifi_change = IFF_UP};
   EGRET_TRY(ask_routing(socket, RTM_NEWLINK, 0, link, number_attribute(IFLA_GROUP, 0),
                         "bring the sandbox's loopback up"));
 
   // With only 127.0.0.1, getaddrinfo(AI_ADDRCONFIG) would take the machine to be offline.
-  const ifaddrmsg address{.ifa_family = AF_INET, .ifa_prefixlen = 32, .ifa_index = loopback_index};
-  EGRET_TRY(ask_routing(socket, RTM_NEWADDR, NLM_F_CREATE, address,
-                        number_attribute(IFA_LOCAL, htonl(own_address)),
-                        "give the sandbox its address"));
+  EGRET_TRY(add_address(socket, own_address, 32));
 
   const rtmsg route{.rtm_family = AF_INET,
                     .rtm_table = RT_TABLE_LOCAL,

@@ -5,11 +5,10 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include <array>
-#include <climits>
+#include <span>
 
-#include "base/crypto.h"
 #include "sandbox-launcher/host_path.h"
+#include "sandbox-launcher/mount_points.h"
 #include "sandbox-launcher/netns/covers.h"
 #include "sandbox-launcher/netns/kernel_files.h"
 #include "sandbox-launcher/netns/mount_calls.h"
@@ -44,6 +43,7 @@ Result<Fd> make_files_mount(const SandboxPlan& plan) {
 
 Result<Fd> make_mount(const Mount& mount, const SandboxPlan& plan, const Fd& processes) {
   switch (mount.kind) {
+    case Mount::Kind::image: break;
     case Mount::Kind::host:
     case Mount::Kind::home:
       return copy_from_host(mount.source, plain_files | (mount.writable ? 0 : MOUNT_ATTR_RDONLY));
@@ -60,76 +60,6 @@ Result<Fd> make_mount(const Mount& mount, const SandboxPlan& plan, const Fd& pro
   }
   return error("unknown kind of mount at {}", shown(mount.target));
 }
-
-// The private HOME is as an agent left it, perhaps with a link where a mount is to go.
-Status move_aside(const Fd& folder, const Path& path) {
-  const std::string name = path.filename();
-  const std::string aside = name + ".displaced-" + random_hex(8);
-  if (::renameat(folder.get(), name.c_str(), folder.get(), aside.c_str()) != 0 && errno != ENOENT) {
-    return system_error("cannot make room for {} in the sandbox", shown(path));
-  }
-  return {};
-}
-
-class RootBuilder {
- public:
-  RootBuilder(const SandboxPlan& plan, const Fd& root) : plan_(plan), root_(root) {}
-
-  // Opens the folder or file at `path` inside, after making it if that is allowed there.
-  Result<Fd> reach(const Path& path, mode_t type) const {
-    if (path == "/") return open_place(".", root_.get());
-    if (auto place = open_place(path.relative_path(), root_.get())) {
-      struct stat info {};
-      const bool fits = ::fstat(place->get(), &info) == 0 && !S_ISLNK(info.st_mode) &&
-                        S_ISDIR(info.st_mode) == S_ISDIR(type);
-      if (fits) return place;
-    }
-    const Mount& holder = plan_.mount_holding(path.parent_path());
-    if (!holder.is_private()) {
-      return error("cannot mount at {}: there is no such {} in {}, and egret makes nothing there",
-                   shown(path), S_ISDIR(type) ? "folder" : "file", shown(holder.target));
-    }
-    return make(path, type);
-  }
-
-  Status make_link(const Link& link) const {
-    EGRET_ASSIGN(const Fd folder, reach(link.path.parent_path(), S_IFDIR));
-    const std::string name = link.path.filename();
-    const auto is_there = [&] {
-      std::array<char, PATH_MAX> text{};
-      return ::readlinkat(folder.get(), name.c_str(), text.data(), text.size() - 1) > 0 &&
-             link.text.native() == text.data();
-    };
-    const auto made = [&] {
-      return ::symlinkat(link.text.c_str(), folder.get(), name.c_str()) == 0 || is_there();
-    };
-    if (made()) return {};
-    EGRET_TRY(move_aside(folder, link.path));
-    if (!made()) return system_error("cannot make the link {} in the sandbox", shown(link.path));
-    return {};
-  }
-
- private:
-  // Another run with the same HOME may be doing the same.
-  Result<Fd> make(const Path& path, mode_t type) const {
-    EGRET_ASSIGN(const Fd folder, reach(path.parent_path(), S_IFDIR));
-    const std::string name = path.filename();
-    struct stat info {};
-    if (::fstatat(folder.get(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0 &&
-        (info.st_mode & S_IFMT) != type) {
-      EGRET_TRY(move_aside(folder, path));
-    }
-    const int made = S_ISDIR(type) ? ::mkdirat(folder.get(), name.c_str(), 0755)
-                                   : ::mknodat(folder.get(), name.c_str(), S_IFREG | 0644, 0);
-    if (made != 0 && errno != EEXIST) {
-      return system_error("cannot make {} in the sandbox", shown(path));
-    }
-    return open_place(name, folder.get());
-  }
-
-  const SandboxPlan& plan_;
-  const Fd& root_;
-};
 
 Status pivot_into(const Fd& root) {
   // This stacks the old root on the new one, from where it is taken off.
@@ -148,18 +78,18 @@ Status enter_root(const SandboxPlan& plan, const Fd& processes) {
   EGRET_ASSIGN(const Fd host_root, open_place("/"));
   EGRET_TRY(attach(root, host_root, "/"));
 
-  const RootBuilder builder(plan, root);
+  const MountPoints points(plan, root, "/");
   for (const auto& entry : std::span(plan.mounts).subspan(1)) {
     EGRET_ASSIGN(const Fd mount, make_mount(entry, plan, processes));
     EGRET_ASSIGN(const Fd place,
-                 builder.reach(entry.target, is_folder_place(mount) ? S_IFDIR : S_IFREG));
+                 points.reach(entry.target, is_folder_place(mount) ? S_IFDIR : S_IFREG));
     if (entry.kind == Mount::Kind::processes && plan.nested) {
       EGRET_TRY(allow_nested_procfs(mount, place));
       continue;
     }
     EGRET_TRY(attach(mount, place, entry.target));
   }
-  for (const auto& link : plan.links) EGRET_TRY(builder.make_link(link));
+  for (const auto& link : plan.links) EGRET_TRY(points.make_link(link));
   EGRET_TRY(pivot_into(root));
 
   // These had to be writable until they were filled.

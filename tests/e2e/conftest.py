@@ -16,6 +16,29 @@ def pytest_configure():
         raise pytest.UsageError("these tests need their own network: use tests/e2e/run")
 
 
+def pytest_generate_tests(metafunc):
+    marker = metafunc.definition.get_closest_marker("backends")
+    if marker and "backend" in metafunc.fixturenames:
+        marks = {"netns": [], "docker": [pytest.mark.engine], "gvisor": [pytest.mark.engine]}
+        metafunc.parametrize("backend", [pytest.param(b, marks=marks[b]) for b in marker.args])
+
+
+def pytest_collection_modifyitems(items):
+    """One case of a test may be marked for fewer backends than the test is."""
+
+    def is_wanted(item):
+        backend = item.callspec.params.get("backend") if hasattr(item, "callspec") else None
+        return not backend or all(backend in mark.args for mark in item.iter_markers("backends"))
+
+    items[:] = filter(is_wanted, items)
+
+
+@pytest.fixture
+def backend():
+    """What the user's runs use, unless the test is marked `backends`."""
+    return "netns"
+
+
 @pytest.fixture(scope="session")
 def authority(tmp_path_factory):
     """The CA that the test origins' certificates come from."""
@@ -23,9 +46,14 @@ def authority(tmp_path_factory):
 
 
 @pytest.fixture
-def egret(tmp_path):
+def egret(tmp_path, backend, request):
     """A new user: an empty HOME, state folder and workspace."""
     user = Egret(tmp_path)
+    if not os.path.exists("/run/engine"):  # Keeps `doctor` from asking the machine's own engine.
+        user.env["DOCKER_HOST"] = "unix:///nonexistent"
+    if backend != "netns":
+        image = request.getfixturevalue("tools_image")
+        user.flags = [f"--backend={backend}", f"--image={image}"]
     yield user
     user.close()
 

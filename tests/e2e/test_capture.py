@@ -6,8 +6,12 @@ import struct
 import threading
 
 import pytest
+from harness.backends import not_gvisor, only_netns
 from harness.inside import Client, Inside
 from harness.origin import Origin
+
+# These hold the sandbox's sockets. test_containers.py covers gVisor's network from within.
+pytestmark = not_gvisor
 
 QUERY = (
     struct.pack("!6H", 7, 0x100, 1, 0, 0, 0) + b"\4data\4evil\4test\0" + struct.pack("!2H", 1, 1)
@@ -105,6 +109,7 @@ PINNED_CLIENTS = {
 }
 
 
+@only_netns
 @pytest.mark.parametrize("client", PINNED_CLIENTS)
 def test_a_client_that_rejects_the_certificate_is_logged_with_a_hint(keyed, authority, client):
     (keyed.workspace / "pinned.pem").write_text(authority.certificate.read_text())

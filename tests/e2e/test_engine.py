@@ -6,5 +6,3 @@ def test_a_container_on_a_bridge_reaches_the_outside_host(engine, outside, outsi
     url = f"http://outside.example.test:{outside.server_address[1]}/"
     assert engine("run", "--rm", engine.tools_image(), "curl", "-sS", url).stdout == "ok\n"
     assert "outside.example.test" in outside_names.questions
-
-

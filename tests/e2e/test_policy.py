@@ -104,7 +104,7 @@ def test_a_policy_that_cannot_be_read_says_why(egret, make, message):
         ("mode: observe", 2, "does not support"),
         ("ask: [a.example]", 2, "does not support"),
         ("allow:\n  - preset: antropic", 3, 'did you mean "anthropic"?'),
-        ("sandbox:\n  backend: docker", 3, "does not support"),
+        ("sandbox:\n  runtime: node:22", 3, "does not support"),
         ("upstream:\n  ca_file: missing.pem", 3, "cannot read missing.pem"),
         ("upstream:\n  ca_file: egret.yaml", 3, "PEM certificates"),
     ],

@@ -6,7 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from harness.backends import every_backend, only_netns
 from harness.egret import BINARY, PATIENCE, wait_until
+
+pytestmark = every_backend
 
 SECRET = "made-up-secret-value"
 
@@ -42,7 +45,7 @@ class Shell:
 def test_only_what_is_shared_exists(egret):
     write(egret.home / ".ssh/id_ed25519")
     write(egret.root / "elsewhere")
-    system = "bin dev etc gnu lib lib32 lib64 libx32 nix proc run sbin sys tmp usr var"
+    system = ".dockerenv bin dev etc gnu lib lib32 lib64 libx32 nix proc run sbin sys tmp usr var"
     assert set(egret("run", "ls", "-A", "/").stdout.split()) <= set(system.split())
     assert egret("run", "ls", "-A", egret.home).stdout == ".pki\nproject\n"
     assert egret("run", "ls", "-A", egret.root).stdout == "home\n"
@@ -60,7 +63,7 @@ def test_scratch_folders_work_and_do_not_last(egret):
     made = egret.sh("mktemp; mktemp -p /dev/shm; mktemp -p /var/tmp").stdout.split()
     assert len(made) == 3
     assert not any(map(os.path.exists, made))
-    assert egret("run", "ls", *made, status=2).stdout == ""
+    assert egret("run", "cat", *made, status=1).stderr.count("No such file") == 3
 
 
 def test_home_is_private_persistent_and_one_for_each_policy(egret):
@@ -136,6 +139,7 @@ def test_hidden_link_hides_its_target_and_stays(egret):
     assert (egret.workspace / ".env").is_symlink()
 
 
+@only_netns
 def test_folder_locked_by_an_earlier_run_stops_the_next(egret):
     write(egret.workspace / "deploy/prod.pem")
     egret.write_policy("sandbox: {hide: 'deploy/*.pem'}")
@@ -143,6 +147,7 @@ def test_folder_locked_by_an_earlier_run_stops_the_next(egret):
     assert "chmod u+rX" in egret("run", "true", status=125).stderr
 
 
+@only_netns
 def test_hidden_file_is_hidden_again_when_the_host_saves_it(egret):
     write(egret.workspace / ".env")
     egret.write_policy("sandbox: {hide: [.env, '*.key']}")
@@ -152,6 +157,7 @@ def test_hidden_file_is_hidden_again_when_the_host_saves_it(egret):
     wait_until(lambda: shell("cat .env late.key") == "", "both are hidden")
 
 
+@only_netns
 def test_read_path_in_the_workspace_is_read_only_again_when_the_host_saves_it(egret):
     rules = write(egret.workspace / "RULES.md", "old")
     egret.write_policy("sandbox: {read: RULES.md}")
@@ -160,6 +166,7 @@ def test_read_path_in_the_workspace_is_read_only_again_when_the_host_saves_it(eg
     wait_until(lambda: shell("test -w RULES.md || cat RULES.md") == "new", "it is read-only")
 
 
+@only_netns
 def test_workspace_cannot_be_moved_from_under_its_covers(egret):
     app = write(egret.home / "src/app/.env").parent
     egret.write_policy("sandbox: {hide: .env}")
@@ -186,12 +193,13 @@ def test_secret_sources_are_hidden_and_the_policys_files_read_only(egret, author
     assert "Read-only" in result.stderr
 
 
-def test_named_pipe_that_serves_a_secret_is_hidden(egret):
+def test_named_pipe_that_serves_a_secret_is_hidden(egret, backend):
     os.mkfifo(egret.workspace / "token")
     egret.write_policy('credentials: {KEY: {hosts: api.example.test, source: "file:token"}}')
     run = egret.start("run", "test", "-p", "token")
     (egret.workspace / "token").write_text(SECRET)
-    assert run.wait(PATIENCE) == 1
+    assert run.wait(PATIENCE) == (125 if backend == "gvisor" else 1)
+    assert ("cannot cover the named pipe" in run.stderr.read()) == (backend == "gvisor")
 
 
 def test_secret_on_stdin_does_not_reach_the_command(egret):
@@ -210,6 +218,7 @@ def test_secret_on_stdin_does_not_reach_the_command(egret):
     assert (run.communicate(timeout=PATIENCE)[0], run.returncode) == ("", 0)
 
 
+@only_netns
 def test_link_left_in_the_usual_workspace_does_not_redirect_another(egret):
     write(egret.home / "private/key")
     egret.write_policy()
@@ -227,6 +236,7 @@ def elsewhere(egret):
 
 
 @pytest.mark.parametrize("way", ["-w", "read", "write", "--plan"])
+@only_netns
 def test_link_left_by_a_run_with_no_policy_redirects_nothing(egret, elsewhere, way):
     egret.sh("ln -s ../private app", cwd=elsewhere)
     flags = {"-w": ["-w", elsewhere / "app"]}.get(way, [way] * (way == "--plan"))
@@ -236,6 +246,7 @@ def test_link_left_by_a_run_with_no_policy_redirects_nothing(egret, elsewhere, w
     assert f"{elsewhere}/app is a link that an agent could have made" in result.stderr
 
 
+@only_netns
 def test_link_left_by_another_run_mounts_no_toolchain(egret, elsewhere):
     egret.sh("ln -s ../private tools; mkdir bin; ln -s ../../private/bin/tool bin", cwd=elsewhere)
     egret.env["PATH"] += f":{elsewhere}/tools/bin:{elsewhere}/bin"
@@ -243,6 +254,7 @@ def test_link_left_by_another_run_mounts_no_toolchain(egret, elsewhere):
     assert result.stdout == "" and f"{elsewhere}/tools/bin is not mounted" in result.stderr
 
 
+@only_netns
 def test_operators_link_that_a_run_moved_redirects_nothing(egret, elsewhere):
     (elsewhere / "mine").mkdir()
     (elsewhere / "mine/app").symlink_to(egret.home / "private")
@@ -251,6 +263,7 @@ def test_operators_link_that_a_run_moved_redirects_nothing(egret, elsewhere):
     assert "a link that an agent could have made" in result.stderr
 
 
+@only_netns
 def test_links_that_are_newer_than_any_run_or_stay_in_its_place_are_followed(egret, elsewhere):
     egret.sh("mkdir first; touch first/file; ln -s first latest", cwd=elsewhere)
     (elsewhere / "app").symlink_to("../private")
@@ -274,6 +287,7 @@ def test_policy_cannot_be_changed_or_moved(egret):
     assert policy.read_text() == "version: 1\n"
 
 
+@only_netns
 def test_policy_is_read_only_again_when_an_editor_replaces_it(egret):
     egret.write_policy()
     shell = Shell(egret)
@@ -292,6 +306,7 @@ def test_home_as_workspace_must_be_named_and_never_shows_the_state(egret):
     assert egret.state.is_dir()
 
 
+@only_netns
 def test_root_as_workspace_keeps_the_sandbox_whole(egret):
     result = egret("run", "-w", "/", "sh", "-c", "echo /proc/[0-9]*; ls /run; test -d /home")
     assert result.stdout == "/proc/1 /proc/2\negret\n"
@@ -314,6 +329,7 @@ def with_etc(egret, setup, script, launcher=""):
 
 
 @pytest.mark.as_root
+@only_netns
 def test_system_secrets_are_hidden_from_root(egret):
     setup = f"""
         cd /etc; echo {SECRET} | tee shadow service.conf ssl/private/site >/dev/null
@@ -325,6 +341,7 @@ def test_system_secrets_are_hidden_from_root(egret):
 
 
 @pytest.mark.as_root
+@only_netns
 def test_symlinked_resolv_conf(egret):
     setup = "ln -s ../run/systemd/resolve/stub-resolv.conf /etc/resolv.conf"
     result = with_etc(egret, setup, "cat /etc/resolv.conf")
@@ -332,6 +349,7 @@ def test_symlinked_resolv_conf(egret):
 
 
 @pytest.mark.as_root
+@only_netns
 def test_ssh_accepts_the_settings_that_root_owns(egret):
     setup = f"""
         mkdir -p /etc/ssh/parts; cd /etc/ssh
@@ -347,6 +365,7 @@ def test_ssh_accepts_the_settings_that_root_owns(egret):
 
 
 @pytest.mark.as_root
+@only_netns
 def test_hidden_ssh_settings_are_not_copied(egret):
     setup = f"""
         mkdir /etc/ssh; echo 'Include open closed' >/etc/ssh/ssh_config
@@ -357,6 +376,7 @@ def test_hidden_ssh_settings_are_not_copied(egret):
     assert result.stdout == "# made-up\n" * 2, result.stderr
 
 
+@only_netns
 def test_toolchains_on_path_work_without_their_credentials(egret):
     def program(name, body):
         return write(egret.home / name, f"#!/bin/sh\n{body}\n", stat.S_IRWXU)

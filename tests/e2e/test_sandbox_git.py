@@ -6,7 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from harness.backends import every_backend, first_everywhere, not_gvisor, only_netns
 from harness.egret import PATIENCE, wait_until
+
+pytestmark = every_backend
 
 
 @pytest.fixture
@@ -32,6 +35,7 @@ def test_commit_has_the_users_name_and_nothing_else_carries(egret, git):
     assert "made-up" not in result.stdout
 
 
+@only_netns
 def test_repositorys_own_identity_wins(egret, git):
     git("config", "user.email", "work@example.test")
     egret.sh("git commit -qm Second --allow-empty")
@@ -67,7 +71,7 @@ def test_git_cannot_be_moved_and_its_hooks_are_read_only(egret, git, hooks_exist
 
 @pytest.mark.parametrize(
     "change",
-    [
+    first_everywhere(
         "git config core.fsmonitor ./program",
         "git config core.hooksPath hooks",
         "git config include.path ../settings",
@@ -77,7 +81,7 @@ def test_git_cannot_be_moved_and_its_hooks_are_read_only(egret, git, hooks_exist
         "mkfifo .git/pipe; mv .git/pipe .git/config",
         "echo ../other >.git/commondir",
         "printf '[core]\\npager=./program' >.git/config.worktree",
-    ],
+    ),
 )
 def test_dangerous_change_is_undone_and_reported(egret, git, change):
     before = git("config", "--local", "--list")
@@ -123,6 +127,7 @@ def test_worktree_commits_and_is_protected(egret, git):
     assert git("log", "-1", "--format=%s", "tree") == "Second"
 
 
+@only_netns
 def test_pointer_to_another_repository_mounts_nothing(egret, git):
     other = egret.home / "other"
     other.mkdir()
@@ -156,6 +161,7 @@ def add_submodule(egret, git, path):
 
 
 @pytest.mark.parametrize("path", ["vendor/library", "vendor/objects", "vendor/c/library"])
+@only_netns
 def test_decoy_repository_does_not_uncover_a_submodule(egret, git, path):
     add_submodule(egret, git, path)
     egret.sh("git init -q --bare /tmp/decoy; cp -r /tmp/decoy/config .git/modules/vendor")
@@ -163,6 +169,7 @@ def test_decoy_repository_does_not_uncover_a_submodule(egret, git, path):
     assert "Read-only" in errors
 
 
+@only_netns
 def test_submodules_branch_may_be_named_config(egret, git):
     add_submodule(egret, git, "library")
     git("-C", "library", "checkout", "-qb", "config")
@@ -170,6 +177,7 @@ def test_submodules_branch_may_be_named_config(egret, git):
 
 
 @pytest.mark.parametrize("folder", ["library", "../out"])
+@only_netns
 def test_work_tree_locked_by_an_earlier_run_stops_the_next(egret, git, folder):
     add_submodule(egret, git, "library")
     git("init", "-q", egret.home / "out")
@@ -178,12 +186,14 @@ def test_work_tree_locked_by_an_earlier_run_stops_the_next(egret, git, folder):
     assert "chmod u+rX" in egret("run", "true", status=125).stderr
 
 
+@only_netns
 def test_worktree_cannot_be_disowned_for_the_next_run(egret, git):
     git("worktree", "add", "-q", "trees/next")
     egret.sh("echo /nowhere/.git >.git/worktrees/next/gitdir", status=None)
     assert "Read-only" in egret.sh("echo 'gitdir: other' >trees/next/.git", status=2).stderr
 
 
+@not_gvisor
 def test_prune_spares_a_worktree_that_is_not_inside(egret, git):
     tree = egret.home / "tree"
     git("worktree", "add", "-q", tree)
@@ -194,6 +204,7 @@ def test_prune_spares_a_worktree_that_is_not_inside(egret, git):
     assert (result.returncode, result.stdout) == (0, ".git\n")
 
 
+@only_netns
 def test_worktrees_pointer_mounts_nothing_but_its_own_answer(egret, git):
     other = egret.home / "other"
     other.mkdir()
@@ -202,6 +213,7 @@ def test_worktrees_pointer_mounts_nothing_but_its_own_answer(egret, git):
     egret("run", "test", "-e", other, status=1)
 
 
+@only_netns
 def test_missing_include_that_the_agent_could_supply_stops_the_run(egret, git):
     git("config", "include.path", "~/out-of-reach")
     egret("run", "true")
@@ -211,12 +223,14 @@ def test_missing_include_that_the_agent_could_supply_stops_the_run(egret, git):
     assert "Read-only" in egret("run", "touch", "local.gitconfig", status=1).stderr
 
 
+@only_netns
 def test_broken_link_to_hooks_stops_the_run(egret, git):
     (egret.workspace / ".git/hooks").rename(egret.root / "hooks")
     (egret.workspace / ".git/hooks").symlink_to("../hooks")
     assert "hooks does not exist" in egret("run", "true", status=125).stderr
 
 
+@only_netns
 def test_submodule_without_its_config_is_still_protected(egret, git):
     add_submodule(egret, git, "library")
     git("submodule", "-q", "deinit", "-f", "library")
@@ -250,6 +264,7 @@ def test_second_run_does_not_adopt_a_change_that_is_yet_to_be_undone(egret, git)
     assert git("config", "core.pager") == "less"
 
 
+@not_gvisor
 def test_run_that_hides_the_settings_does_not_empty_them_for_another(egret, git):
     git("config", "core.editor", "nano")
     hiding = egret.root / "hiding.yaml"

@@ -4,11 +4,15 @@ import errno
 import json
 import os
 import platform
+import shlex
 import socket
 import subprocess
 
 import pytest
+from harness.backends import every_backend, first_everywhere, not_gvisor, only_netns
 from harness.egret import BINARY, PATIENCE
+
+pytestmark = every_backend
 
 both_users = pytest.mark.parametrize(
     "user", ["ordinary", pytest.param("root", marks=pytest.mark.as_root)]
@@ -30,9 +34,10 @@ def errno_of(egret, call):
     return int(egret.python(program).stdout)
 
 
+@not_gvisor
 @both_users
-def test_every_namespace_is_new(egret, user):
-    kinds = ["user", "net", "mnt", "pid", "ipc", "uts", "cgroup"]
+def test_every_namespace_is_new(egret, user, backend):
+    kinds = ["net", "mnt", "pid", "ipc", "uts", "cgroup", *["user"] * (backend == "netns")]
     links = [f"/proc/self/ns/{kind}" for kind in kinds]
     inside = egret("run", "readlink", *links).stdout.split()
     assert len(inside) == len(kinds)
@@ -41,27 +46,33 @@ def test_every_namespace_is_new(egret, user):
 
 @both_users
 @pytest.mark.parametrize("process", ["self", "1"])
-def test_no_process_has_privileges(egret, user, process):
+def test_no_process_has_privileges(egret, user, process, backend):
     lines = egret("run", "cat", f"/proc/{process}/status").stdout.splitlines()
     status = {name: value.strip() for name, value in (line.split(":", 1) for line in lines)}
-    for name in ["CapInh", "CapPrm", "CapEff", "CapBnd", "CapAmb"]:
+    for name in ["CapInh", "CapPrm", "CapEff", "CapBnd"]:
         assert int(status[name], 16) == 0
-    assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
+    assert status["Seccomp"] == "2"
+    if backend != "gvisor":  # It has no such lines.
+        assert (int(status["CapAmb"], 16), status["NoNewPrivs"]) == (0, "1")
 
 
-@pytest.mark.parametrize("name", ["keyctl", "add_key", "request_key", "bpf", "io_uring_setup"])
+@pytest.mark.parametrize(
+    "name", first_everywhere("keyctl", "add_key", "request_key", "bpf", "io_uring_setup")
+)
 def test_system_call_is_refused(egret, name):
     assert errno_of(egret, f"syscall({CALLS[name]}, 0, 0, 0, 0, 0)") == errno.EPERM
 
 
-@pytest.mark.parametrize("request_number", [0x5412, 0x541C, 0x1_0000_5412])
+@pytest.mark.parametrize("request_number", first_everywhere(0x5412, 0x541C, 0x1_0000_5412))
 def test_terminal_injection_is_refused(egret, request_number):
     # On a pipe, the kernel's own answer would be ENOTTY.
     call = f"syscall({CALLS['ioctl']}, 0, ctypes.c_ulong({request_number}), b'x')"
     assert errno_of(egret, call) == errno.EPERM
 
 
-@pytest.mark.parametrize("family", [socket.AF_VSOCK, socket.AF_PACKET, socket.AF_ALG])
+@pytest.mark.parametrize(
+    "family", first_everywhere(socket.AF_PACKET, socket.AF_VSOCK, socket.AF_ALG)
+)
 def test_socket_family_is_refused(egret, family):
     assert errno_of(egret, f"socket({family:d}, 1, 0)") == errno.EAFNOSUPPORT
 
@@ -81,6 +92,7 @@ def test_threads_still_start(egret):
     assert egret.python(program).stdout == "ran\n"
 
 
+@only_netns
 def test_nested_allows_a_whole_inner_sandbox(egret):
     egret.write_policy("sandbox: {nested: true}")
     inner = "mount -t tmpfs tmpfs /tmp && ip link set lo up && echo /proc/[0-9]*"
@@ -88,6 +100,7 @@ def test_nested_allows_a_whole_inner_sandbox(egret):
     assert result.stdout == "/proc/1\n"
 
 
+@only_netns
 def test_nested_cannot_lift_a_cover(egret):
     (egret.workspace / ".env").write_text("made-up secret")
     egret.write_policy("sandbox: {nested: true, hide: .env}")
@@ -98,23 +111,36 @@ def test_nested_cannot_lift_a_cover(egret):
 
 
 @pytest.mark.as_root
+@only_netns
 def test_nested_is_refused_for_root(egret):
     egret.write_policy("sandbox: {nested: true}")
     assert "ordinary user" in egret("run", "true", status=125).stderr
 
 
+@not_gvisor
 @both_users
 def test_kernel_files_are_read_only(egret, user):
     program = """
         import os
-        for path in ["/proc/sys/kernel/hostname", "/sys/kernel", "/dev/null", "/usr", "/etc", "/"]:
+        for path in ["/proc/sys/kernel/hostname", "/sys/kernel", "/usr", "/etc", "/"]:
             assert os.statvfs(path).f_flag & os.ST_RDONLY, path
+        """
+    egret.python(program)
+
+
+@only_netns
+@both_users
+def test_hosts_device_nodes_are_read_only(egret, user):
+    program = """
+        import os
+        assert os.statvfs("/dev/null").f_flag & os.ST_RDONLY
         open("/dev/null", "w").write("still takes writes")
         """
     egret.python(program)
 
 
 @pytest.mark.as_root
+@only_netns
 def test_root_owns_nothing_writable_or_private_in_proc(egret):
     program = """
         import os
@@ -126,15 +152,17 @@ def test_root_owns_nothing_writable_or_private_in_proc(egret):
     egret.python(program)
 
 
+@not_gvisor
 @both_users
 def test_only_init_is_visible_and_it_is_closed(egret, user):
-    assert egret.sh("echo /proc/[0-9]*").stdout == "/proc/1 /proc/2\n"
+    own, *listed = egret.sh("echo /proc/$$ /proc/[0-9]*").stdout.split()
+    assert listed == ["/proc/1", own]
     result = egret.sh("cat /proc/1/environ; readlink /proc/1/fd/0 /proc/1/exe", status=1)
     assert result.stdout == ""
 
 
 def test_signal_to_the_group_stays_inside(egret):
-    script = f"{BINARY} run sh -c 'kill -TERM 0'; echo survived $?"
+    script = f"{shlex.join(egret.command('run'))} sh -c 'kill -TERM 0'; echo survived $?"
     result = subprocess.run(
         ["sh", "-c", script], capture_output=True, text=True, **egret._context(None, None)
     )
@@ -144,7 +172,7 @@ def test_signal_to_the_group_stays_inside(egret):
 def test_no_descriptor_is_inherited(egret):
     with open(egret.root / "outside", "w") as outside:
         result = subprocess.run(
-            [BINARY, "run", "ls", "/proc/self/fd"],
+            egret.command("run", "ls", "/proc/self/fd"),
             pass_fds=[outside.fileno()],
             capture_output=True,
             timeout=PATIENCE,
@@ -156,7 +184,10 @@ def test_no_descriptor_is_inherited(egret):
 def test_folder_as_a_stream_is_refused(egret):
     folder = os.open(egret.root, os.O_RDONLY)
     result = subprocess.run(
-        [BINARY, "run", "true"], stdin=folder, capture_output=True, **egret._context(None, None)
+        egret.command("run", "true"),
+        stdin=folder,
+        capture_output=True,
+        **egret._context(None, None),
     )
     os.close(folder)
     assert result.returncode == 125
@@ -171,7 +202,7 @@ def test_landlock_keeps_an_input_file_read_only(egret):
     source.write_text("original")
     with source.open() as stdin, sink.open("w") as stdout:
         subprocess.run(
-            [BINARY, "run", "sh", "-c", "cat /dev/stdin >/dev/stdout; echo more >>/dev/stdin"],
+            egret.command("run", "sh", "-c", "cat /dev/stdin >/dev/stdout; echo more >>/dev/stdin"),
             stdin=stdin,
             stdout=stdout,
             **egret._context(None, None),
@@ -212,6 +243,7 @@ def test_localhost_and_unix_sockets_are_private(egret):
 
 
 @both_users
+@only_netns
 def test_doctor_passes_and_leaves_nothing(egret, user):
     scratch = egret.root / "tmp"
     scratch.mkdir()
@@ -220,6 +252,7 @@ def test_doctor_passes_and_leaves_nothing(egret, user):
 
 
 @pytest.mark.parametrize(("words", "status"), [("doctor", 1), ("run touch ran", 125)])
+@only_netns
 def test_machine_without_namespaces_is_told_the_fix(egret, words, status):
     # The limit is that of a user namespace made for this test.
     script = f"echo 0 >/proc/sys/user/max_user_namespaces && exec {BINARY} {words} 2>&1"

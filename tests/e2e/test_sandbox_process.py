@@ -11,7 +11,10 @@ import uuid
 from pathlib import Path
 
 import pytest
+from harness.backends import every_backend, first_everywhere, not_gvisor, only_netns
 from harness.egret import BINARY, PATIENCE, wait_until
+
+pytestmark = every_backend
 
 
 def processes_naming(marker):
@@ -39,6 +42,7 @@ class Terminal:
         self.master, self.slave = pty.openpty()
         termios.tcsetwinsize(self.master, (24, 80))
         self.unread = ""
+        self.run = " ".join(["egret", "run", *egret.flags])
         env = {"PS1": "outer> ", "TERM": "dumb", "PATH": f"{Path(BINARY).parent}:/usr/bin:/bin"}
         self.shell = subprocess.Popen(
             ["setsid", "--ctty", "bash", "--norc", "--noediting", "+H"],
@@ -50,7 +54,7 @@ class Terminal:
         self.expect("outer> ")
 
     def type(self, keys, then=None):
-        os.write(self.master, keys.encode())
+        os.write(self.master, keys.replace("egret run", self.run).encode())
         if then:
             self.expect(then)
 
@@ -102,12 +106,13 @@ def test_command_that_cannot_start_is_an_error(egret):
     assert "interpreter" in egret("run", "./script", status=125).stderr
 
 
+@not_gvisor
 def test_signals_start_as_they_would_bare(egret):
     words = ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]
     assert egret("run", *words).stdout == subprocess.check_output(words, text=True)
 
 
-@pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "QUIT", "USR1"])
+@pytest.mark.parametrize("name", first_everywhere("TERM", "INT", "HUP", "QUIT", "USR1"))
 def test_signal_reaches_the_command(egret, name):
     run = egret.start("run", "sh", "-c", f"trap 'exit 7' {name}; echo up; sleep 600 & wait")
     assert run.stdout.readline() == "up\n"
@@ -123,6 +128,7 @@ def test_daemon_ends_with_the_command(egret):
 
 @pytest.mark.parametrize("user", ["ordinary", pytest.param("root", marks=pytest.mark.as_root)])
 @pytest.mark.parametrize("victim", ["egret", "helper"])
+@only_netns
 def test_nothing_survives_sigkill(egret, user, victim):
     run = egret.start("run", "sh", "-c", "trap '' HUP TERM; setsid sleep 600 & echo up; wait")
     assert run.stdout.readline() == "up\n"
@@ -135,9 +141,10 @@ def test_nothing_survives_sigkill(egret, user, victim):
     wait_until(lambda: all(state_of(pid) in (None, "Z") for pid in family), "all are gone")
 
 
-def test_terminal_is_real_and_follows_the_window(terminal):
+def test_terminal_is_real_and_follows_the_window(terminal, backend):
+    name = "" if backend == "gvisor" else "/dev/pts/0"  # Its terminal has no name.
     script = 'trap "stty size; exit" WINCH; tty; stty size </dev/tty; sleep 600 & wait'
-    terminal.type(f"egret run sh -c '{script}'\n", then="/dev/pts/0\r\n24 80\r\n")
+    terminal.type(f"egret run sh -c '{script}'\n", then=f"{name}\r\n24 80\r\n")
     termios.tcsetwinsize(terminal.master, (50, 132))
     terminal.expect("50 132")
 
@@ -151,7 +158,7 @@ def test_all_output_is_shown_and_modes_are_put_back(terminal):
 
 @pytest.mark.parametrize("rest", ["", "| cat"])
 def test_ctrl_c(terminal, rest):
-    terminal.type(f"egret run sh -c 'echo up$$; exec sleep 600' {rest}\n", then="up2")
+    terminal.type(f"egret run sh -c 'echo up$((1 + 1)); exec sleep 600' {rest}\n", then="up2")
     terminal.type("\x03", then="outer> ")
     terminal.type("echo status $?\n", then="status 130")
 
@@ -164,7 +171,7 @@ def test_ctrl_c_also_ends_the_calling_script(terminal):
 
 @pytest.mark.parametrize("rest", ["", "| cat"])
 def test_ctrl_z_and_fg(terminal, rest):
-    terminal.type(f"egret run sh -c 'echo up$$; read x; echo got $x' {rest}\n", then="up2")
+    terminal.type(f"egret run sh -c 'echo up$((1 + 1)); read x; echo got $x' {rest}\n", then="up2")
     terminal.type("\x1a", then="(?s)Stopped.*outer> ")
     terminal.type("echo $((6 * 7))\n", then="42")
     terminal.type("fg\n", then="egret run")
@@ -173,14 +180,14 @@ def test_ctrl_z_and_fg(terminal, rest):
 
 def test_shell_inside_has_job_control(terminal):
     terminal.type("egret run env PS1='in''ner> ' bash --norc\n", then="inner> ")
-    terminal.type("sh -c 'echo up$((6 * 7)); exec sleep 600'\n", then="up42")
+    terminal.type("sh -c 'echo up$((6 * 7)); read x'\n", then="up42")
     terminal.type("\x1a", then="(?s)Stopped.*inner> ")
     terminal.type("kill -KILL %1; disown; exit 3\n", then="outer> ")
     terminal.type("echo status $?\n", then="status 3")
 
 
 def test_background_run_takes_no_keys(terminal):
-    terminal.type("egret run sh -c 'echo up$$; read x; echo got $x' &\n", then="up2")
+    terminal.type("egret run sh -c 'echo up$((1 + 1)); read x; echo got $x' &\n", then="up2")
     terminal.type("echo $((6 * 7))\n", then="42")
     terminal.type("fg\n", then="egret run")
     terminal.type("words\n", then="got words")
@@ -188,7 +195,7 @@ def test_background_run_takes_no_keys(terminal):
 
 def test_pager_in_the_pipeline_gets_the_keys(terminal):
     pager = "{ read up; echo $up; read x </dev/tty; echo pager got $x; }"
-    terminal.type(f"egret run sh -c 'echo up$$; exec sleep 600' | {pager}\n", then="up2")
+    terminal.type(f"egret run sh -c 'echo up$((1 + 1)); exec sleep 600' | {pager}\n", then="up2")
     terminal.type("words\n", then="pager got words")
 
 
@@ -206,6 +213,6 @@ def test_command_that_polls_gets_its_input_in_a_pipeline(terminal):
 
 def test_closing_the_terminal_ends_the_run(terminal):
     marker = uuid.uuid4().hex
-    terminal.type(f"egret run sh -c 'echo up$$; sleep 600; : {marker}'\n", then="up2")
+    terminal.type(f"egret run sh -c 'echo up$((1 + 1)); sleep 600; : {marker}'\n", then="up2")
     terminal.hang_up()
     wait_until(lambda: not processes_naming(marker), "the run is over")

@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "base/environment.h"
-#include "sandbox-launcher/netns/plan_codec.h"
+#include "sandbox-launcher/process/plan_codec.h"
 #include "tests/support/results.h"
 #include "tests/support/temp_folder.h"
 

@@ -35,12 +35,13 @@ class Egret:
             "LANG": "C.UTF-8",
             "EGRET_VAULT_PASSWORD": PASSWORD,
         }
+        self.flags = []  # For every `run` and `shell`.
         self._started = []
 
     def __call__(self, *words, status=0, env=None, cwd=None, input="", text=True):
         """Runs `egret WORDS...` with no terminal, and checks its status unless that is None."""
         result = subprocess.run(
-            [BINARY, *map(str, words)],
+            self.command(*words),
             input=input if text else input or b"",
             text=text,
             capture_output=True,
@@ -51,11 +52,19 @@ class Egret:
             assert result.returncode == status, f"{result.stdout}\n{result.stderr}"
         return result
 
+    def command(self, *words):
+        """The whole command line for `egret WORDS...`."""
+        words = [*map(str, words)]
+        at = 2 if words[:1] == ["-c"] else 0
+        if words[at : at + 1] in (["run"], ["shell"]):
+            words[at + 1 : at + 1] = self.flags
+        return [BINARY, *words]
+
     def start(self, *words, env=None, cwd=None, stdin=subprocess.PIPE, **options):
         """Starts `egret WORDS...` with pipes. It is killed when the test ends."""
         pipe = subprocess.PIPE
         process = subprocess.Popen(
-            [BINARY, *map(str, words)],
+            self.command(*words),
             stdin=stdin,
             stdout=pipe,
             stderr=pipe,

@@ -29,10 +29,11 @@ from .origin import Origin
 FOLDER = Path("/run/engine")
 OUTSIDE = "198.51.100.2"
 TOOLS = """
-    sh bash cat chmod cp curl cut dd df dirname env false find getent git grep head hostname id ip
-    ln ls mkdir mkfifo mktemp mount mv openssl printenv ps python3 readlink rm rmdir sed seq
-    setsid sleep sort stat stty tail tee test touch tr true tty umount uname unshare wc whoami
-""".split()
+    bash busybox cat chmod cmp cp curl cut dd df dirname env false find getent git
+    git-receive-pack git-upload-pack grep head hostname id ip ln mkdir mkfifo mktemp mount mv
+    openssl printenv printf ps python3 readlink rm rmdir sed seq setsid sh sleep sort stty tail
+    tee test touch tr true tty umount uname unshare wc whoami
+"""
 
 
 def lacking(why):
@@ -104,7 +105,7 @@ class Engine:
         helpers = ["git-remote-http", "git-remote-https", "git-submodule", "git-sh-setup"]
         return self.image(
             programs=[
-                *TOOLS,
+                *TOOLS.split(),
                 *sorted(glob.glob(f"{python}/lib-dynload/*.so")),
                 *(f"/usr/lib/git-core/{name}" for name in helpers),
             ],
@@ -114,7 +115,11 @@ class Engine:
                 "/etc/group": "root:x:0:\n",
                 "/etc/ssl/certs/ca-certificates.crt": "",
             },
-            links={"/usr/lib/ssl/cert.pem": "/etc/ssl/certs/ca-certificates.crt"},
+            links={
+                "/usr/lib/ssl/cert.pem": "/etc/ssl/certs/ca-certificates.crt",
+                # Debian 12's runsc refuses a flag that coreutils gives to statx.
+                **{f"/usr/bin/{name}": installed("busybox") for name in ["ls", "stat"]},
+            },
         )
 
     def busybox_image(self):
@@ -131,19 +136,21 @@ class Engine:
         for path in paths:
             members.update(Path(path).resolve().rglob("*"))
         flags = [f"--change={change}" for change in changes]
-        with subprocess.Popen(
-            ["docker", "import", *flags, "-", name],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-        ) as importing:
-            with tarfile.open(fileobj=importing.stdin, mode="w|") as archive:
-                for member in sorted(members):
-                    archive.add(member, recursive=False)
-                add_entry(archive, "/tmp", type=tarfile.DIRTYPE, mode=0o1777)
-                for path, target in links.items():
-                    add_entry(archive, path, type=tarfile.SYMTYPE, linkname=target)
-                for path, text in files.items():
-                    add_entry(archive, path, text.encode())
+        with (
+            subprocess.Popen(
+                ["docker", "import", *flags, "-", name],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+            ) as importing,
+            tarfile.open(fileobj=importing.stdin, mode="w|") as archive,
+        ):
+            for member in sorted(members):
+                archive.add(member, recursive=False)
+            add_entry(archive, "/tmp", type=tarfile.DIRTYPE, mode=0o1777)
+            for path, target in links.items():
+                add_entry(archive, path, type=tarfile.SYMTYPE, linkname=target)
+            for path, text in files.items():
+                add_entry(archive, path, text.encode())
         assert importing.returncode == 0
 
 
@@ -189,7 +196,13 @@ def engine():
         lacking(f"no Docker engine can start: {why}")
     if (absent := FOLDER / "absent").exists():
         lacking(f"no Docker engine can start: {absent.read_text().strip()}")
+    assert FOLDER.exists(), "only the tests' own engine may be used: tests/e2e/run --engine"
     return Engine()
+
+
+@pytest.fixture(scope="session")
+def tools_image(engine):
+    return engine.tools_image()
 
 
 @pytest.fixture

@@ -1,0 +1,151 @@
+#include "sandbox-launcher/docker/container.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <climits>
+
+#include "sandbox-launcher/docker/image.h"
+#include "sandbox-launcher/docker/protocol.h"
+
+namespace egret::sandbox::docker {
+namespace {
+
+using JsonList = boost::json::array;
+using JsonObject = boost::json::object;
+
+constexpr int removal_patience_ms = 60'000;
+
+std::string init_inside() { return fmt::format("{}/{}", boot_folder, init_name); }
+
+// A shared workspace may need them. Root sheds its own, as under netns.
+JsonList other_groups(const Path& engine_socket) {
+  std::vector<gid_t> groups(NGROUPS_MAX);
+  const int count = ::geteuid() == 0 ? 0 : ::getgroups(NGROUPS_MAX, groups.data());
+  groups.resize(static_cast<std::size_t>(std::max(count, 0)));
+  struct stat socket {};
+  if (::stat(engine_socket.c_str(), &socket) == 0) std::erase(groups, socket.st_gid);
+  JsonList list;
+  for (const gid_t group : groups) list.emplace_back(std::to_string(group));
+  return list;
+}
+
+// What both kinds of container are: init alone, with no rights.
+JsonObject plain_settings(const SandboxPlan& plan, const Binds& binds) {
+  JsonList mounts;
+  JsonObject in_memory;
+  for (const auto& [target, bind] : binds) {
+    if (bind.source.empty()) {
+      // runc gives it the mode of the folder that it covers, so the user must own it.
+      in_memory[target.native()] = fmt::format(
+          "{},exec,mode=1777,uid={},gid={}", bind.writable ? "rw" : "ro", ::geteuid(), ::getegid());
+      continue;
+    }
+    mounts.push_back(JsonObject{{"Type", "bind"},
+                                {"Source", bind.source.native()},
+                                {"Target", target.native()},
+                                {"ReadOnly", !bind.writable},
+                                {"BindOptions", JsonObject{{"NonRecursive", !bind.writable}}}});
+  }
+  JsonObject host{{"Runtime", std::string(runtime_of(plan.backend))},
+                  {"CapDrop", JsonList{"ALL"}},
+                  {"SecurityOpt", JsonList{"no-new-privileges"}},
+                  {"ReadonlyRootfs", true},
+                  {"Mounts", std::move(mounts)},
+                  {"Tmpfs", std::move(in_memory)},
+                  {"AutoRemove", true},
+                  // An engine can be given other defaults for these.
+                  {"Init", false},
+                  {"IpcMode", "private"},
+                  {"CgroupnsMode", "private"},
+                  {"UsernsMode", "host"},
+                  {"LogConfig", JsonObject{{"Type", "none"}}}};
+  return {{"Image", plan.image.id},
+          {"Labels", JsonObject{{"egret.workspace", plan.workspace.native()}}},
+          // Nothing that the image names may run.
+          {"Entrypoint", JsonList{boost::json::string(init_inside())}},
+          {"Healthcheck", JsonObject{{"Test", JsonList{"NONE"}}}},
+          {"WorkingDir", "/"},
+          {"StopSignal", "SIGKILL"},
+          {"HostConfig", std::move(host)}};
+}
+
+}  // namespace
+
+std::string Container::path(std::string_view rest) const {
+  return fmt::format("/containers/{}{}", name_, rest);
+}
+
+Status Container::create(const SandboxPlan& plan, const Binds& binds, bool with_terminal) {
+  JsonObject settings = plain_settings(plan, binds);
+  settings["User"] = fmt::format("{}:{}", ::geteuid(), ::getegid());
+  settings["Hostname"] = std::string(host_name);
+  settings["Tty"] = with_terminal;
+  settings["OpenStdin"] = with_terminal;
+  JsonObject& host = settings["HostConfig"].as_object();
+  host["GroupAdd"] = other_groups(plan.image.engine);
+  host["NetworkMode"] = "none";
+  // The gateway binds its ports with no capability.
+  host["Sysctls"] = JsonObject{{"net.ipv4.ip_unprivileged_port_start", "0"}};
+  return create_from(settings);
+}
+
+Status Container::create_network_step(const SandboxPlan& plan, const Path& boot,
+                                      const Container& agents) {
+  JsonObject settings = plain_settings(plan, {{boot_folder, {boot}}});
+  settings["User"] = "0:0";
+  settings["Cmd"] = JsonList{boost::json::string(std::string(network_flag))};
+  JsonObject& host = settings["HostConfig"].as_object();
+  host["NetworkMode"] = "container:" + agents.name_;
+  host["CapAdd"] = JsonList{"NET_ADMIN", "NET_RAW"};
+  return create_from(settings);
+}
+
+Status Container::create_from(const Json& settings) {
+  EGRET_TRY(engine_.ask("POST", "/containers/create?name=" + name_, settings));
+  EGRET_ASSIGN(end_, engine_.follow(path("/wait?condition=removed")));
+  return {};
+}
+
+Result<Fd> Container::attach() const {
+  // The engine always has keys that detach. No keyboard sends these bytes.
+  EGRET_ASSIGN(Fd stream, engine_.follow(path("/attach?stream=1&stdin=1&stdout=1&stderr=1"
+                                              "&detachKeys=%FF,%FE,%FF,%FD,%FF,%FC,%FF,%FB")));
+  if (::fcntl(stream.get(), F_SETFL, O_NONBLOCK) != 0) {
+    return system_error("cannot use the container's terminal");
+  }
+  return stream;
+}
+
+Status Container::start() const {
+  EGRET_TRY(engine_.ask("POST", path("/start")));
+  return {};
+}
+
+Status Container::exec_network_step() const {
+  const JsonObject step{{"Cmd", JsonList{init_inside(), std::string(network_flag)}},
+                        {"User", "0:0"},
+                        {"Privileged", true}};
+  EGRET_ASSIGN(const Json made, engine_.ask("POST", path("/exec"), step));
+  EGRET_TRY(engine_.ask("POST", fmt::format("/exec/{}/start", text_at(made, "/Id")),
+                        JsonObject{{"Detach", true}}));
+  return {};
+}
+
+std::optional<std::int64_t> Container::exit_status() const {
+  const auto answer = Engine::read_body(end_);
+  const auto* status = answer ? json_at(*answer, "/StatusCode").if_int64() : nullptr;
+  return status != nullptr ? std::optional(*status) : std::nullopt;
+}
+
+Status Container::remove() const {
+  const auto removed = engine_.ask("DELETE", path("?force=1&v=1"));
+  if (removed || removed.error().code == ENOENT) return {};
+  // The engine refuses while it is doing the same by itself.
+  pollfd gone{fd(), POLLIN, 0};
+  if (end_ && ::poll(&gone, 1, removal_patience_ms) > 0) return {};
+  return error("cannot remove the container {}: {}", name_, removed.error().message);
+}
+
+}  // namespace egret::sandbox::docker

@@ -1,0 +1,187 @@
+#include "sandbox-launcher/process/stand_in.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <tuple>
+
+#include "sandbox-launcher/process/terminal.h"
+#include "sandbox-launcher/signals.h"
+
+namespace egret::sandbox {
+namespace {
+
+std::optional<std::string> notice_kind(Say what) {
+  if (what == Say::git_undone) return "git_change_undone";
+  if (what == Say::link_restored) return "link_restored";
+  if (what == Say::policy_exposed) return "policy_exposed";
+  return std::nullopt;
+}
+
+class StandIn {
+ public:
+  StandIn(const Channel& helper, const Channel& init,
+          const std::function<void(const Notice&)>& notify, const Signals& signals)
+      : helper_(helper), init_(init), notify_(notify), signals_(signals) {}
+
+  Result<int> run(Detours detours) {
+    if (terminal_.present()) EGRET_TRY(join_terminals(std::move(detours.terminal)));
+    EGRET_TRY(start(detours));
+    while (!finished_) EGRET_TRY(wait_once());
+    // Init spoke before it ended, and so before the helper did.
+    while (!init_closed_) EGRET_TRY(hear_init());
+    terminal_.flush();
+    if (!status_) return error("the sandbox was killed from outside");
+    if (!WIFSIGNALED(*status_)) return WEXITSTATUS(*status_);
+
+    // A script that runs egret would have had this Ctrl-C too, were the terminal not raw.
+    if (WTERMSIG(*status_) == SIGINT && terminal_.relayed_interrupt()) {
+      terminal_.release();
+      ::kill(0, SIGINT);
+    }
+    return 128 + WTERMSIG(*status_);
+  }
+
+ private:
+  Status join_terminals(Fd detour) {
+    EGRET_ASSIGN(const TerminalModes modes, terminal_.modes_for_inner());
+    EGRET_TRY(init_.send(Say::terminal, 0, bytes_of(modes)));
+    EGRET_ASSIGN(Message answer, init_.expect(Say::ready, detour ? 0 : 1));
+    if (detour) terminal_.expect_silent_reads();
+    terminal_.connect(detour ? std::move(detour) : std::move(answer.descriptors.front()));
+    update_terminal();
+    return {};
+  }
+
+  Status start(const Detours& detours) {
+    EGRET_ASSIGN(const Fd nothing, open_file("/dev/null", O_RDWR));
+    int terminals = 0;
+    std::vector<int> streams;
+    std::vector<Fd> carriers;
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+      struct stat info {};
+      if (!is_inherited(stream)) {
+        streams.push_back(nothing.get());
+      } else if (::isatty(stream) != 0) {
+        terminals |= 1 << stream;
+      } else if (::fstat(stream, &info) != 0 || S_ISDIR(info.st_mode)) {
+        return error("a standard stream is a folder, which would be a way out of the sandbox");
+      } else if (detours.carry) {
+        EGRET_ASSIGN(Fd carrier, detours.carry(stream));
+        streams.push_back(carriers.emplace_back(std::move(carrier)).get());
+      } else {
+        streams.push_back(stream);
+      }
+    }
+    EGRET_TRY(init_.send(Say::start, terminals, {}, streams));
+    EGRET_TRY(init_.expect(Say::ready));
+    return {};
+  }
+
+  Status wait_once() {
+    const auto [keyboard, screen] = terminal_.waits();
+    std::array<pollfd, 5> waits{{{signals_.fd(), POLLIN, 0},
+                                 {init_closed_ ? -1 : init_.fd(), POLLIN, 0},
+                                 {helper_.fd(), POLLIN, 0},
+                                 keyboard,
+                                 screen}};
+    const int patience = terminal_.present() ? Terminal::interval_ms : -1;
+    if (::poll(waits.data(), waits.size(), patience) < 0 && errno != EINTR) {
+      return system_error("cannot wait for the command");
+    }
+    if (!terminal_.relay(waits[3], waits[4])) tell_init(Say::signal_job, SIGHUP);
+    while (const auto signal = signals_.take()) pass_on(*signal);
+    if (waits[1].revents != 0) EGRET_TRY(hear_init());
+    if (waits[2].revents != 0) EGRET_TRY(hear_helper());
+    update_terminal();
+    return {};
+  }
+
+  void update_terminal() {
+    if (const auto size = terminal_.new_size()) {
+      std::ignore = init_.send(Say::resize, 0, bytes_of(*size));
+    }
+    terminal_.update();
+    if (terminal_.wanted() && !std::exchange(in_foreground_, true)) tell_init(Say::foreground);
+  }
+
+  void pass_on(int signal) {
+    if (signal == SIGCONT) return terminal_.forget_modes();
+    if (signal == SIGWINCH && terminal_.present()) return;  // The inner terminal sends its own.
+    if (signal == SIGTSTP) asked_to_stop_ = true;
+    // Those that a terminal sends are meant for a whole job.
+    const bool for_job =
+        signal == SIGINT || signal == SIGQUIT || signal == SIGHUP || signal == SIGTSTP;
+    tell_init(for_job ? Say::signal_job : Say::signal_command, signal);
+  }
+
+  Status hear_init() {
+    EGRET_ASSIGN(const Message message, init_.receive());
+    if (message.what == Say::exited) status_ = message.number;
+    if (message.what == Say::wants_keys) terminal_.want();
+    if (message.what == Say::stopped && !finished_) follow_stop(message.number);
+    init_closed_ = message.what == Say::closed;
+    return {};
+  }
+
+  void follow_stop(int signal) {
+    const bool needs_terminal = signal == SIGTTIN || signal == SIGTTOU;
+    if (needs_terminal) {
+      terminal_.want();
+      in_foreground_ = false;
+    }
+    if (asked_to_stop_ || (!needs_terminal && terminal_.controls_job())) {
+      terminal_.flush();
+      terminal_.release();
+      // Ctrl-Z on a raw terminal reached only the command, but the shell waits for the whole job.
+      Signals::suspend(/*whole_job=*/!std::exchange(asked_to_stop_, false));
+    } else if (signal == SIGSTOP) {
+      return;  // No shell is there to see it. Whoever stopped it will continue it.
+    }
+    update_terminal();
+    tell_init(Say::signal_job, SIGCONT);
+  }
+
+  Status hear_helper() {
+    EGRET_ASSIGN(const Message message, helper_.receive());
+    if (message.what == Say::closed) return error("the sandbox's helper was killed");
+    finished_ = message.what == Say::finished;
+    if (const auto kind = notice_kind(message.what)) {
+      terminal_.release();  // So that the lines of the notice come out straight.
+      notify_({.kind = *kind, .message = message.text});
+    }
+    return {};
+  }
+
+  // If init is gone, its channel is about to say so.
+  void tell_init(Say what, int number = 0) const { std::ignore = init_.send(what, number); }
+
+  const Channel& helper_;
+  const Channel& init_;
+  const std::function<void(const Notice&)>& notify_;
+  const Signals& signals_;
+  Terminal terminal_;
+  std::optional<int> status_;
+  bool in_foreground_ = false;  // Of the sandbox's terminal.
+  bool asked_to_stop_ = false;
+  bool init_closed_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace
+
+Result<int> stand_in_for_command(const HelperProcess& helper,
+                                 const std::function<void(const Notice&)>& notify,
+                                 Detours detours) {
+  const Signals signals;
+  if (signals.fd() < 0) return system_error("cannot take over signals");
+  auto status = StandIn(helper.control(), helper.init(), notify, signals).run(std::move(detours));
+  ::shutdown(helper.control().fd(), SHUT_RDWR);  // After an error, something may still be running.
+  return status;
+}
+
+}  // namespace egret::sandbox

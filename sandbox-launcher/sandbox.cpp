@@ -1,0 +1,43 @@
+#include "sandbox-launcher/sandbox.h"
+
+#include <sys/prctl.h>
+
+#include <cstdlib>
+
+#include "sandbox-launcher/docker/helper.h"
+#include "sandbox-launcher/docker/launcher.h"
+#include "sandbox-launcher/netns/helper.h"
+#include "sandbox-launcher/netns/launcher.h"
+
+namespace egret::sandbox {
+namespace {
+
+Status serve_as_helper(Commission& commission) {
+  EGRET_TRY(receive_commission(commission));
+  return commission.plan.in_container() ? docker::run_helper(commission)
+                                        : netns::run_helper(commission);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Sandbox>> prepare(const SandboxPlan& plan) {
+  for (const auto& mount : plan.mounts) {
+    if (mount.kind == Mount::Kind::home) EGRET_TRY(make_private_folder(mount.source));
+  }
+  if (!plan.git_folders.empty()) EGRET_TRY(make_private_folder(plan.git_baselines));
+  return plan.in_container() ? docker::launch(plan) : netns::launch(plan);
+}
+
+std::optional<int> run_helper_if_asked(int argc, char** argv) {
+  auto channel = helpers_channel(argc, argv);
+  if (!channel) return std::nullopt;
+  ::prctl(PR_SET_NAME, "egret-helper");
+  Commission commission{.control = std::move(*channel)};
+  const Status outcome = serve_as_helper(commission);
+  if (!outcome) commission.control.send_failure(outcome.error());
+  const bool said = outcome && commission.control.send(Say::finished);
+  // Exit handlers, a sanitizer's among them, expect a /proc that shows this process.
+  ::_exit(said ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+}  // namespace egret::sandbox
