@@ -236,12 +236,12 @@ TEST_F(Plan, DescriptionIsSafeForATerminal) {
 
 TEST_F(Plan, ReachesTheHelperWholeOrNotAtAll) {
   const SandboxPlan sent = plan();
-  const std::string bytes = netns::encode_plan(sent);
-  const SandboxPlan received = must(netns::decode_plan(bytes));
+  const std::string bytes = encode_plan(sent);
+  const SandboxPlan received = must(decode_plan(bytes));
   EXPECT_EQ(received.describe(), sent.describe());
   EXPECT_EQ(received.files, sent.files);
   for (const std::size_t size : {std::size_t{0}, std::size_t{9}, bytes.size() - 1}) {
-    EXPECT_FALSE(netns::decode_plan(bytes.substr(0, size)).ok()) << size;
+    EXPECT_FALSE(decode_plan(bytes.substr(0, size)).ok()) << size;
   }
 }
 
