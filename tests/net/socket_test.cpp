@@ -1,4 +1,3 @@
-#include <netinet/in.h>
 #include <sys/resource.h>
 
 #include <gmock/gmock.h>
@@ -16,7 +15,7 @@ using test::must;
 const Network own_network = host_network;
 
 Listener listen_on_loopback() {
-  return must(Listener::open(own_network, {IpAddress::v4(INADDR_LOOPBACK), 0}));
+  return must(Listener::open(own_network, {IpAddress::loopback(), 0}));
 }
 
 TEST(Dialler, GoesOnToTheNextAddressAndReportsTheFirstFailure) {
@@ -28,6 +27,25 @@ TEST(Dialler, GoesOnToTheNextAddressAndReportsTheFirstFailure) {
     EXPECT_EQ(reached->peer(), open.address());
     const auto refused = co_await dial(own_network, std::span(addresses).first(1));
     EXPECT_THAT(test::error_of(refused), testing::HasSubstr(closed.text()));
+  };
+  Loop().run(script());
+}
+
+// The kernel reports the two as one change.
+TEST(Socket, AnEndThatCameWithTheLastBytesIsSeen) {
+  const auto script = []() -> Task<> {
+    Listener listener = listen_on_loopback();
+    const std::vector addresses{listener.address()};
+    auto client = co_await dial(own_network, addresses);
+    Socket server = co_await listener.accept();
+    must(client->write("last"));
+    client->finish();
+    co_await sleep_for({});
+
+    std::string bytes(100, 0);
+    EXPECT_EQ(must(server.read(bytes)).size, 4U);
+    co_await server.readable().or_for(std::chrono::seconds(30));
+    EXPECT_TRUE(must(server.read(bytes)).ended);
   };
   Loop().run(script());
 }
