@@ -135,7 +135,7 @@ def test_hide_wins(egret):
 def test_hidden_link_hides_its_target_and_stays(egret):
     (egret.workspace / ".env").symlink_to(write(egret.workspace / "real.env").name)
     egret.write_policy("sandbox: {hide: .env}")
-    assert egret.sh("rm .env; cat .env real.env").stdout == ""
+    assert egret.sh("rm .env; cat .env; cat real.env").stdout == ""
     assert (egret.workspace / ".env").is_symlink()
 
 
