@@ -93,7 +93,8 @@ Status Container::create(const SandboxPlan& plan, const Binds& binds, bool with_
 
 Status Container::create_network_step(const SandboxPlan& plan, const Path& boot,
                                       const Container& agents) {
-  JsonObject settings = plain_settings(plan, {{boot_folder, {boot}}});
+  // With /run in memory, no link of the image's lies on the way to init.
+  JsonObject settings = plain_settings(plan, {{"/run", {.writable = true}}, {boot_folder, {boot}}});
   settings["User"] = "0:0";
   settings["Cmd"] = JsonList{boost::json::string(std::string(network_flag))};
   JsonObject& host = settings["HostConfig"].as_object();

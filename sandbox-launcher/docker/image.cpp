@@ -71,6 +71,15 @@ Result<Image> find_image(Backend backend, const std::string& name) {
   }
   if (!found) return error("cannot use the image {}: {}", name, found.error().message);
 
+  // The engine would mount them as root, outside the plan, and wherever the image's links lead.
+  if (const auto* volumes = json_at(*found, "/Config/Volumes").if_object();
+      volumes != nullptr && !volumes->empty()) {
+    return error(
+        "the image {0} declares a VOLUME, which egret cannot keep within the sandbox's plan; build "
+        "one without, from the lines `FROM scratch` and `COPY --from={0} / /`",
+        name);
+  }
+
   Image image{.engine = socket, .name = name, .id = text_at(*found, "/Id")};
   for (const std::string& entry : texts_at(*found, "/Config/Env")) {
     const auto equals = entry.find('=');

@@ -55,7 +55,7 @@ class GvisorSandbox final : public Sandbox {
 
   Result<int> run(const std::function<void(const Notice&)>& notify) override {
     const auto carry = [this](int stream) { return carriers_.carry(stream); };
-    auto status = stand_in_for_command(helper_, notify, {std::move(terminal_), carry});
+    auto status = stand_in_for_command(helper_, notify, {std::move(terminal_), carry, true});
     ::shutdown(helper_.init().fd(), SHUT_RDWR);  // Ends the container even if the helper is gone.
     carriers_.finish();
     return status;

@@ -1,12 +1,15 @@
 #include "sandbox-launcher/process/stand_in.h"
 
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <array>
+#include <chrono>
 #include <tuple>
 
 #include "sandbox-launcher/process/terminal.h"
@@ -31,7 +34,10 @@ class StandIn {
   Result<int> run(Detours detours) {
     if (terminal_.present()) EGRET_TRY(join_terminals(std::move(detours.terminal)));
     EGRET_TRY(start(detours));
-    while (!finished_) EGRET_TRY(wait_once());
+    while (!finished_) {
+      EGRET_TRY(wait_once(detours.init_can_be_stopped));
+      if (detours.init_can_be_stopped) EGRET_TRY(check_init_listens());
+    }
     // Init spoke before it ended, and so before the helper did.
     while (!init_closed_) EGRET_TRY(hear_init());
     terminal_.flush();
@@ -82,14 +88,14 @@ class StandIn {
     return {};
   }
 
-  Status wait_once() {
+  Status wait_once(bool briefly) {
     const auto [keyboard, screen] = terminal_.waits();
     std::array<pollfd, 5> waits{{{signals_.fd(), POLLIN, 0},
                                  {init_closed_ ? -1 : init_.fd(), POLLIN, 0},
                                  {helper_.fd(), POLLIN, 0},
                                  keyboard,
                                  screen}};
-    const int patience = terminal_.present() ? Terminal::interval_ms : -1;
+    const int patience = terminal_.present() || briefly ? Terminal::interval_ms : -1;
     if (::poll(waits.data(), waits.size(), patience) < 0 && errno != EINTR) {
       return system_error("cannot wait for the command");
     }
@@ -98,6 +104,23 @@ class StandIn {
     if (waits[1].revents != 0) EGRET_TRY(hear_init());
     if (waits[2].revents != 0) EGRET_TRY(hear_helper());
     update_terminal();
+    return {};
+  }
+
+  // A stopped init passes on no signal and reports no exit. It shows by leaving its messages
+  // unread. Looks are counted, not seconds, since egret itself may have been suspended.
+  Status check_init_listens() {
+    constexpr int max_unheard_looks = 10;
+    const auto now = std::chrono::steady_clock::now();
+    if (init_closed_ || status_ || now < next_look_) return {};
+    next_look_ = now + std::chrono::seconds(1);
+    int unread = 0;
+    if (::ioctl(init_.fd(), SIOCOUTQ, &unread) != 0)
+      return system_error("cannot watch the sandbox");
+    unheard_looks_ = unread > 0 ? unheard_looks_ + 1 : 0;
+    if (unread == 0) tell_init(Say::signal_command, 0);
+    if (unheard_looks_ == max_unheard_looks)
+      return error("the sandbox's init was stopped, so the run was ended");
     return {};
   }
 
@@ -170,6 +193,8 @@ class StandIn {
   bool asked_to_stop_ = false;
   bool init_closed_ = false;
   bool finished_ = false;
+  std::chrono::steady_clock::time_point next_look_;
+  int unheard_looks_ = 0;
 };
 
 }  // namespace

@@ -11,6 +11,8 @@ namespace egret::sandbox {
 struct Detours {
   Fd terminal;                                  // Leads to the terminal that init already has.
   std::function<Result<Fd>(int stream)> carry;  // What to give the command in place of a stream.
+  // gVisor, unlike Linux, lets the agent send SIGSTOP to process 1.
+  bool init_can_be_stopped = false;
 };
 
 // Has init start the command, and plays its part towards the operator's shell until the helper

@@ -317,3 +317,17 @@ def test_doctor_names_the_engine(egret):
     checks = {c["check"]: c for c in map(json.loads, egret("doctor", "--json").stdout.splitlines())}
     for backend, runtime in [("docker", "runc"), ("gvisor", "runsc")]:
         assert checks[backend]["status"] == "ok" and runtime in checks[backend]["detail"]
+
+
+@only_docker
+def test_image_with_a_volume_is_refused(egret, engine):
+    image = engine.image(files={"/note": ""}, changes=[f"VOLUME {egret.workspace}/made"])
+    egret.flags[-1] = f"--image={image}"
+    assert "declares a VOLUME" in egret.sh("true", status=125).stderr
+    assert list(egret.workspace.iterdir()) == []
+
+
+@only_gvisor
+def test_agent_that_stops_init_cannot_keep_the_run_alive(egret, engine):
+    assert "init was stopped" in egret.sh("kill -STOP 1; sleep 600", status=125).stderr
+    assert leftovers(engine, egret) == []
