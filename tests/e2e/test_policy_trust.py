@@ -157,7 +157,7 @@ def test_a_record_of_format_one_still_opens_and_others_are_refused(egret):
 def test_allow_adds_one_line_and_keeps_trust(egret):
     egret("init")
     before = egret.policy.read_text().splitlines()
-    assert "at the next run" in egret("allow", "get", "https://A.example/").stderr
+    assert "added `GET a.example`" in egret("allow", "get", "https://A.example/").stderr
     assert "already has" in egret("allow", "GET a.example").stderr
     after = egret.policy.read_text().splitlines()
     after.remove("  - GET a.example")
