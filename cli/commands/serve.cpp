@@ -100,7 +100,7 @@ Result<int> serve(const Globals& globals, const ServeOptions& options) {
       Service({globals, options, state, authority, agents, *log, threads, drain_time})
           .run(std::move(listeners));
   const Status sealed = log->seal(served ? exit_success : exit_invalid);
-  EGRET_TRY(served);
+  if (!served) return served.error();
   if (!sealed) complain(sealed.error().message);
   return sealed ? exit_success : exit_negative;
 }

@@ -60,6 +60,7 @@ Result<std::optional<ClientSetup>> client_of_live_serve(const Globals& globals,
   if (found.empty() || (!agent && files.size() > 1)) return std::nullopt;
   if (found.size() > 1) {
     std::vector<std::string> names;
+    names.reserve(found.size());
     for (const auto& entry : found) names.push_back(printable(entry.first));
     return error("name one of these with --agent: {}", fmt::join(names, ", "));
   }
