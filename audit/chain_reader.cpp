@@ -15,6 +15,13 @@ ChainReader::ChainReader(LogFile file, const Filter& filter, Reading reading)
 
 Result<std::optional<Event>> ChainReader::next() {
   for (;;) {
+    EGRET_ASSIGN(auto event, next_candidate());
+    if (!event || filter_.findings.empty() || filter_.matches(*event)) return event;
+  }
+}
+
+Result<std::optional<Event>> ChainReader::next_candidate() {
+  for (;;) {
     EGRET_ASSIGN(const auto line, lines_.next());
     if (!line) break;
     EGRET_ASSIGN(auto event, event_from(*line));
@@ -50,7 +57,7 @@ Result<std::optional<Event>> ChainReader::event_from(const Line& line) {
 
   auto record = Event::parse(line.text);
   if (!record) ++unreadable_;
-  if (!record || !filter_.matches(*record)) return std::nullopt;
+  if (!record || !filter_.matches_before_outcome(*record)) return std::nullopt;
   const bool tunnel = frame->event == events::connect && record->text("decision") == "allow";
   if (frame->event != events::request && !tunnel) return present(std::move(*record));
   return join(std::move(*record), frame->sequence, line.offset);

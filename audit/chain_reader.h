@@ -34,6 +34,7 @@ class ChainReader {
   std::size_t take_unreadable() { return std::exchange(unreadable_, 0); }
 
  private:
+  Result<std::optional<Event>> next_candidate();
   Result<std::optional<Event>> event_from(const Line& line);
   Result<std::optional<Event>> join(Event intent, Sequence sequence, std::uint64_t offset);
   Result<std::optional<Event>> release(Sequence request, std::uint64_t outcome_offset);

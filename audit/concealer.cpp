@@ -43,6 +43,7 @@ void Concealer::add(std::string_view name, const Secret& value) {
     return known.bytes.reveal() == value.reveal();
   };
   if (value.size() < shortest_value || std::ranges::any_of(patterns_, is_it)) return;
+  if (std::ranges::count(names_, name) == kept_for_each_name) forget_oldest(name);
   names_.emplace_back(name);
   add_pattern(value.reveal());
 
@@ -62,6 +63,14 @@ void Concealer::add(std::string_view name, const Secret& value) {
   }
 }
 
+void Concealer::forget_oldest(std::string_view name) {
+  const auto oldest = std::ranges::find(names_, name);
+  const auto index = static_cast<std::size_t>(oldest - names_.begin());
+  names_.erase(oldest);
+  std::erase_if(patterns_, [index](const Pattern& pattern) { return pattern.name == index; });
+  for (Pattern& pattern : patterns_) pattern.name -= pattern.name > index ? 1 : 0;
+}
+
 void Concealer::add_pattern(std::string_view bytes, bool shares_before, bool shares_after) {
   std::uint32_t opening = 0;
   for (const char c : bytes.substr(0, shortest_value)) opening = opening << 8 | fold(c);
@@ -72,7 +81,7 @@ void Concealer::add_pattern(std::string_view bytes, bool shares_before, bool sha
   const auto place = std::partition_point(
       patterns_.begin(), patterns_.end(),
       [bytes](const Pattern& other) { return folded_less(other.bytes.reveal(), bytes); });
-  patterns_.insert(place, {Secret(bytes), names_.size() - 1, shares_before, shares_after});
+  patterns_.insert(place, {Secret::locked(bytes), names_.size() - 1, shares_before, shares_after});
 }
 
 std::string_view Concealer::conceal(std::string_view text, std::string& storage) const {

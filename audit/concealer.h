@@ -21,6 +21,8 @@ class Concealer {
   // A shorter value occurs by chance, and its marker would then give it away.
   static constexpr std::size_t shortest_value = 4;
 
+  static constexpr std::ptrdiff_t kept_for_each_name = 64;  // The latest.
+
   void add(std::string_view name, const Secret& value);
 
   // `text` with a marker for each value. The result is `text` itself or a view of `storage`.
@@ -40,6 +42,7 @@ class Concealer {
     std::size_t name = 0;
   };
 
+  void forget_oldest(std::string_view name);
   void add_pattern(std::string_view bytes, bool shares_before = false, bool shares_after = false);
   const Pattern* longest_at_start(std::string_view text) const;
   void find_plain(std::string_view text, std::vector<Match>& matches) const;

@@ -1,7 +1,8 @@
 #include "audit/event.h"
 
-// The one place where Boost.JSON is compiled.
-#include <boost/json/src.hpp>
+#include <boost/json/monotonic_resource.hpp>
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
 
 #include <algorithm>
 #include <array>

@@ -74,14 +74,18 @@ bool Filter::may_match(const Frame& frame) const {
   if (until && frame.time > until_text_.format(*until)) return false;
   return (!denied || contains(frame.hashed, "deny\"")) &&
          (credentials.empty() || contains(frame.hashed, "credentials\"")) &&
-         (findings.empty() || contains(frame.hashed, "findings\""));
+         (findings.empty() || contains(frame.hashed, "findings\"") ||
+          contains(frame.hashed, "allow\""));
 }
 
 bool Filter::matches(const Event& event) const {
+  return passes_names(findings, event.texts("findings")) && matches_before_outcome(event);
+}
+
+bool Filter::matches_before_outcome(const Event& event) const {
   return (!denied || event.text("decision") == "deny") && wants_run(event.text("run")) &&
          passes_name(agents, event.text("agent")) &&
          passes_names(credentials, credentials_used_by(event)) &&
-         passes_names(findings, event.texts("findings")) &&
          passes(hosts, [&](const auto& host) { return host_matches(host, event); }) &&
          passes(paths, [&](const auto& path) { return path_matches(path, event.text("path")); });
 }

@@ -35,6 +35,9 @@ struct Filter {
   // one that looks at the time.
   bool may_match(const Frame& frame) const;
   bool matches(const Event& event) const;
+
+  // The same for a request's intent, to which its outcome may yet add findings.
+  bool matches_before_outcome(const Event& event) const;
   bool wants_run(std::string_view run) const;
 
  private:

@@ -53,7 +53,8 @@ struct OutcomeRecord {
   std::uint64_t bytes_out = 0;  // Body bytes to the origin,
   std::uint64_t bytes_in = 0;   // and from it.
   std::uint64_t duration_ms = 0;
-  std::string_view error;  // The cause, unless it is complete.
+  std::string_view error;                 // The cause, unless it is complete.
+  std::span<const std::string> findings;  // In the response.
 };
 
 // One field of any other event.

@@ -48,6 +48,7 @@ void RecordEncoder::encode(const OutcomeRecord& record, std::string& out) {
   json.number("bytes_out", record.bytes_out).number("bytes_in", record.bytes_in);
   json.number("duration_ms", record.duration_ms);
   add_text_if_any(json, "error", record.error);
+  if (!record.findings.empty()) add_list(json, "findings", record.findings);
   finish(json, out);
 }
 

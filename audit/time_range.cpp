@@ -12,8 +12,6 @@ namespace {
 using std::chrono::microseconds;
 using std::chrono::seconds;
 
-constexpr seconds longest_duration = std::chrono::years(1000);
-
 // Takes pieces off the front of a text. A piece that is not there spoils the whole.
 class TimeScanner {
  public:
@@ -46,15 +44,6 @@ class TimeScanner {
   std::string_view rest_;
   bool spoiled_ = false;
 };
-
-std::optional<seconds> take_unit(TimeScanner& text) {
-  if (text.take("s")) return seconds(1);
-  if (text.take("m")) return std::chrono::minutes(1);
-  if (text.take("h")) return std::chrono::hours(1);
-  if (text.take("d")) return std::chrono::days(1);
-  if (text.take("w")) return std::chrono::weeks(1);
-  return std::nullopt;
-}
 
 // How far ahead of UTC the zone is. Nothing for local time.
 std::optional<seconds> take_zone(TimeScanner& text) {
@@ -106,21 +95,6 @@ std::optional<TimeRange> parse_calendar_time(std::string_view typed) {
 }
 
 }  // namespace
-
-Result<seconds> parse_duration(std::string_view typed) {
-  TimeScanner text(trim(typed));
-  seconds total(0);
-  do {
-    const auto count = parse_number<std::uint32_t>(text.digits());
-    const auto unit = take_unit(text);
-    if (!count || !unit) {
-      return error("\"{}\" is not a duration; write it like 90s, 15m, 1h30m, 2d or 1w",
-                   printable(typed));
-    }
-    total = std::min(total + *count * *unit, longest_duration);
-  } while (!text.at_end());
-  return total;
-}
 
 Result<TimeRange> parse_time(std::string_view typed, Time now) {
   if (const auto range = parse_calendar_time(trim(typed))) return *range;

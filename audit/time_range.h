@@ -1,16 +1,14 @@
-// Times and durations as people type them.
+// Times as people type them.
 #pragma once
 
 #include <chrono>
 #include <string_view>
 
 #include "audit/timestamp.h"
+#include "base/duration.h"
 #include "base/result.h"
 
 namespace egret::audit {
-
-// `90s`, `15m`, `1h30m`, `2d` or `1w`.
-Result<std::chrono::seconds> parse_duration(std::string_view typed);
 
 // The first and last moments of what was typed: a date alone is the whole of that day.
 struct TimeRange {

@@ -98,4 +98,35 @@ std::string percent_encode(std::string_view bytes) {
   return text;
 }
 
+void append_percent_encoded(Secret& out, std::string_view bytes, std::string_view kept) {
+  for (const char& c : bytes) {
+    const std::string_view one(&c, 1);
+    out.append(contains(kept, one) ? std::string(one) : percent_encode(one));
+  }
+}
+
+std::string form_decode(std::string_view text) {
+  std::string spaced(text);
+  std::ranges::replace(spaced, '+', ' ');
+  std::string plain = percent_decode(spaced);
+  wipe(spaced);
+  return plain;
+}
+
+std::string to_base64url(std::string_view bytes) {
+  std::string text = to_base64(bytes);
+  std::ranges::replace(text, '+', '-');
+  std::ranges::replace(text, '/', '_');
+  std::erase(text, '=');
+  return text;
+}
+
+std::optional<std::string> from_base64url(std::string_view text) {
+  std::string standard(text);
+  std::ranges::replace(standard, '-', '+');
+  std::ranges::replace(standard, '_', '/');
+  auto bytes = from_base64(standard);
+  return bytes && to_base64url(*bytes) == text ? bytes : std::nullopt;
+}
+
 }  // namespace egret

@@ -15,7 +15,12 @@ class Secret {
   explicit Secret(std::string_view bytes) { append(bytes); }
   Secret(Secret&& other) noexcept;
   Secret& operator=(Secret&& other) noexcept;
-  ~Secret();
+  ~Secret() {
+    if (data_ != nullptr) release();
+  }
+
+  // For a key that is kept: it, and whatever is appended, is never swapped out.
+  static Secret locked(std::string_view bytes);
 
   // `size` zero bytes, to be filled through writable().
   static Secret zeroed(std::size_t size);
@@ -28,13 +33,15 @@ class Secret {
   // Growing wipes the storage that is left behind. `bytes` must not point into this secret.
   void append(std::string_view bytes);
   void truncate(std::size_t size);
+  void reserve(std::size_t capacity);
 
  private:
-  void reserve(std::size_t capacity);
+  void release();
 
   char* data_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
+  bool locked_ = false;
 };
 
 // Overwrites memory in a way that the compiler may not skip.

@@ -48,6 +48,11 @@ std::string to_upper(std::string_view text) {
   return upper;
 }
 
+bool has_word(std::span<const std::string> words, std::string_view word) {
+  return std::ranges::any_of(words,
+                             [word](const std::string& other) { return iequals(other, word); });
+}
+
 std::string_view trim(std::string_view text) {
   const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);

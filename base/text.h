@@ -36,6 +36,9 @@ constexpr bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+// Whether `word` is one of `words`, in any letter case.
+bool has_word(std::span<const std::string> words, std::string_view word);
+
 // Without leading and trailing spaces, tabs and line ends.
 std::string_view trim(std::string_view text);
 

@@ -17,7 +17,7 @@ Status read_times(const FilterOptions& options, audit::Filter& filter) {
   const audit::Time now = audit::current_time();
   if (options.last && options.since) return error("give --last or --since, not both");
   if (options.last) {
-    EGRET_ASSIGN(const auto length, for_option("--last", audit::parse_duration(*options.last)));
+    EGRET_ASSIGN(const auto length, for_option("--last", parse_duration(*options.last)));
     filter.since = now - length;
   }
   if (options.since) {

@@ -7,6 +7,7 @@
 #include "base/encoding.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "sandbox-launcher/git/config.h"
 #include "sandbox-launcher/trust_stores.h"
 #include "tls-mitm/java_store.h"
 #include "vault/proxy_password.h"
@@ -67,6 +68,18 @@ Status make_client_folder(const Path& path) {
   return error("{} is a file or a link; remove it, and egret makes a folder there", name);
 }
 
+Status export_home_files(const Path& folder, const std::map<Path, std::string>& files) {
+  for (const auto& [path, text] : files) {
+    Path place = folder;
+    for (const Path& name : "home" / path) {
+      if (place != folder) EGRET_TRY(make_client_folder(place));
+      place /= name;
+    }
+    EGRET_TRY(refresh_file(place, text, readable_by_all));
+  }
+  return {};
+}
+
 Status export_variables(const Path& folder, const sandbox::Variables& variables) {
   for (const auto& [name, format] : {std::pair{"env", VariableFormat::shell},
                                      {"env.list", VariableFormat::env_file},
@@ -78,6 +91,21 @@ Status export_variables(const Path& folder, const sandbox::Variables& variables)
 }
 
 }  // namespace
+
+// The system's helper is asked first, so it lets the agent's own have their turn before it answers.
+// The variable is read only then, so a sub-agent that has a token there sends that.
+std::string git_helpers_for(const vault::Delivery& phantoms) {
+  constexpr std::string_view helper =
+      R"(!f() {{ [ "$1$EGRET_ASKED" != get ] || )"
+      R"(EGRET_ASKED=1 GIT_TERMINAL_PROMPT=0 git credential fill 2>/dev/null || )"
+      R"(printf 'username=%s\npassword=%s\n' {} "${}"; }}; f)";
+  sandbox::GitConfig config;
+  for (const vault::Delivery::GitLogin& login : phantoms.git_logins) {
+    config.push_back({"credential", login.url, "helper",
+                      fmt::format(helper, shell_quote(login.user), login.variable)});
+  }
+  return sandbox::format_git_config(config);
+}
 
 Destination proxy_at(const Endpoint& listener) {
   // A listener on `::` takes IPv6 for certain, and IPv4 only on some systems.
@@ -94,7 +122,7 @@ Result<sandbox::Variables> client_variables(const ClientSetup& client, const Pat
   const std::string url = fmt::format("http://{}:{}@{}:{}", percent_encode(client.agent), password,
                                       client.proxy.host.in_url(), client.proxy.port);
   sandbox::Variables variables = sandbox::gateway_variables(url, bundle);
-  for (const auto& [name, phantom] : client.phantoms) variables[name] = phantom;
+  for (const auto& [name, phantom] : client.phantoms.variables) variables[name] = phantom;
   return variables;
 }
 
@@ -141,7 +169,13 @@ Status export_client_files(const Path& folder, std::span<const ClientSetup> clie
     EGRET_TRY(refresh_file(own / "ca.pem", ca_certificate, readable_by_all));
     EGRET_TRY(refresh_file(own / client_bundle_name, bundle, readable_by_all));
     EGRET_TRY(refresh_file(own / "cacerts", java_store, readable_by_all));
-    EGRET_ASSIGN(const auto variables, client_variables(client, state_folder, bundle_inside));
+    EGRET_TRY(
+        refresh_file(own / "gitconfig",
+                     "[include]\n\tpath = /etc/gitconfig\n" + git_helpers_for(client.phantoms),
+                     readable_by_all));
+    EGRET_TRY(export_home_files(own, client.phantoms.files));
+    EGRET_ASSIGN(auto variables, client_variables(client, state_folder, bundle_inside));
+    variables["GIT_CONFIG_SYSTEM"] = Path(sandbox::files_folder) / "gitconfig";
     EGRET_TRY(export_variables(own, variables));
   }
   return {};

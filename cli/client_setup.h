@@ -11,14 +11,18 @@
 #include "base/destination.h"
 #include "base/file.h"
 #include "sandbox-launcher/variables.h"
+#include "vault/delivery.h"
 
 namespace egret::cli {
 
 struct ClientSetup {
   std::string agent;
-  std::map<std::string, std::string> phantoms;  // By credential name.
-  Destination proxy;                            // As the client reaches it.
+  vault::Delivery phantoms;
+  Destination proxy;  // As the client reaches it.
 };
+
+// The git configuration that makes a plain `git clone` send the phantoms.
+std::string git_helpers_for(const vault::Delivery& phantoms);
 
 // How a client reaches `listener`: at its own address, or on loopback if it takes every address.
 Destination proxy_at(const Endpoint& listener);

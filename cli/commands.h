@@ -19,6 +19,7 @@ Command reload_command();
 Command run_command();
 Command serve_command();
 Command shell_command();
+Command token_command();
 Command trust_command();
 Command validate_command();
 Command vault_command();

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/password.h"
 #include "vault/env_files.h"
+#include "vault/sources.h"
 
 namespace egret::cli {
 namespace {
@@ -24,7 +25,7 @@ std::vector<Path> paths_hidden_by(const PolicyFile& policy, const Path& workspac
   std::vector<Path> hidden = vault_password_files();
   for (const Path& path : policy.sandbox.hidden) hidden.push_back(workspace / path);
   for (const auto& spec : policy.credentials) {
-    if (spec.source.kind == vault::Source::Kind::file) hidden.emplace_back(spec.source.name);
+    std::ranges::copy(spec.secret_files(), std::back_inserter(hidden));
   }
   return hidden;
 }
@@ -48,7 +49,7 @@ std::vector<std::string> warn_of_exposed_secrets(const PolicyFile& policy, const
   const auto state = state_folder();
   if (!state) return {};
   const auto credentials =
-      vault::credentials_at_hand(policy.credentials, *state, vault_password_without_prompt);
+      vault::Sources(*state, vault_password_without_prompt, {}).at_hand(policy.credentials);
   const auto hidden = paths_hidden_by(policy, workspace);
   return warn_of_exposed_secrets(credentials, workspace, [&hidden](const Path& file) {
     return std::none_of(hidden.begin(), hidden.end(),

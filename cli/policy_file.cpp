@@ -132,6 +132,14 @@ bool agent_may_have_written(const Path& file) {
   return !history || history->may_have_written(file);
 }
 
+bool agent_could_write_in(const Path& folder) {
+  const auto store = trust::Store::open();
+  const auto history = store ? store->history() : store.error();
+  std::error_code failure;
+  const Path real = std::filesystem::weakly_canonical(folder, failure);
+  return !history || history->may_have_linked(folder) || history->has_held(failure ? folder : real);
+}
+
 Status note_writable_paths(const PolicyFile& policy, const std::vector<Path>& paths) {
   EGRET_ASSIGN(const auto store, trust::Store::open());
   if (policy.path && !policy.discovered) {

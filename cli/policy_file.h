@@ -68,6 +68,10 @@ Result<PolicyFile> load_trusted_policy_at(const Path& named_as, bool discovered,
 // Whether a run may have made, changed or moved this file, or a link to it. In doubt, yes.
 bool agent_may_have_written(const Path& file);
 
+// Whether any run could ever write in this folder, or has made a link on the way to it. In doubt,
+// yes.
+bool agent_could_write_in(const Path& folder);
+
 // Notes, before a run starts, that its agent can write these places. A policy in one of them needs
 // trust again if it changes, even when it is named with -c.
 Status note_writable_paths(const PolicyFile& policy, const std::vector<Path>& paths);

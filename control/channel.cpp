@@ -1,9 +1,7 @@
 #include "control/channel.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <array>
 
@@ -15,23 +13,6 @@ namespace {
 using Deadline = std::chrono::steady_clock::time_point;
 
 constexpr std::size_t max_message_size = std::size_t{4} << 20;
-
-// Binds or connects. An address holds only 107 bytes, so the folder is named by a descriptor.
-template <auto Attach>
-Result<Fd> socket_at(const Path& path) {
-  EGRET_ASSIGN(const Fd folder, open_file(path.parent_path(), O_PATH | O_DIRECTORY));
-  sockaddr_un address{.sun_family = AF_UNIX};
-  const std::string name =
-      path.native().size() < sizeof address.sun_path
-          ? path.native()
-          : fmt::format("/proc/self/fd/{}/{}", folder.get(), path.filename().native());
-  name.copy(address.sun_path, sizeof address.sun_path - 1);
-  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!socket || Attach(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
-    return system_error("cannot use the socket {}", printable(path.native()));
-  }
-  return socket;
-}
 
 Status wait_until_ready(const Fd& socket, short event, Deadline deadline) {
   using std::chrono::milliseconds;
@@ -70,14 +51,6 @@ Result<Message> receive_message(const Fd& socket, Deadline deadline) {
 
 }  // namespace
 
-Result<Fd> listen_at(const Path& socket) {
-  EGRET_ASSIGN(Fd listener, socket_at<::bind>(socket));
-  if (::listen(listener.get(), SOMAXCONN) != 0) {
-    return system_error("cannot listen at {}", printable(socket.native()));
-  }
-  return listener;
-}
-
 void answer_caller(const Fd& listener, const std::function<Message(const Message&)>& answer) {
   const auto soon = [] { return Deadline::clock::now() + std::chrono::seconds(1); };
   const Fd caller(::accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
@@ -89,13 +62,13 @@ void answer_caller(const Fd& listener, const std::function<Message(const Message
 }
 
 bool is_listened_at(const Path& socket) {
-  const auto connected = socket_at<::connect>(socket);
+  const auto connected = connect_to(socket);
   return connected || (connected.error().code != ECONNREFUSED && connected.error().code != ENOENT);
 }
 
 Result<Message> call(const Path& socket, const Message& request, std::chrono::seconds patience) {
   const Deadline deadline = Deadline::clock::now() + patience;
-  EGRET_ASSIGN(const Fd connection, socket_at<::connect>(socket));
+  EGRET_ASSIGN(const Fd connection, connect_to(socket));
   EGRET_TRY(send_message(connection, request, deadline));
   return receive_message(connection, deadline);
 }

@@ -7,13 +7,11 @@
 #include <string>
 
 #include "audit/event.h"
-#include "base/file.h"
+#include "base/unix_socket.h"
 
 namespace egret::control {
 
 using Message = audit::Event;
-
-Result<Fd> listen_at(const Path& socket);
 
 // Answers one caller, if one is waiting. A caller that says nothing is given up after a second.
 void answer_caller(const Fd& listener, const std::function<Message(const Message&)>& answer);

@@ -1,1 +1,1 @@
-egret_library(http USES egret_base Boost::headers)
+egret_library(http USES egret_base Boost::headers PkgConfig::codings)

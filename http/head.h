@@ -71,6 +71,9 @@ struct Malformed {
 // A header's value with real credentials in it. It is kept apart from the head, which stages read
 // and logs quote, and takes the place of `headers[index]` only as the bytes are written.
 struct SecretField {
+  static constexpr std::size_t target =
+      SIZE_MAX;  // The index that stands for the request's target.
+
   std::size_t index = 0;
   Secret value;
 };

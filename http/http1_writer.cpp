@@ -44,9 +44,11 @@ void put_fields(Out& out, const Headers& headers, Extent body, const SecretField
 }  // namespace
 
 Secret write_request(const RequestHead& head, const SecretFields& secrets, RequestHop hop) {
-  Secret out = Secret::zeroed(head.target.size() + likely_size(head.headers));
-  out.truncate(0);
-  put(out, head.method, " ", hop.url_prefix, head.target, " HTTP/1.1\r\n");
+  Secret out;
+  out.reserve(head.target.size() + likely_size(head.headers));
+  const Secret* target = secret_at(secrets, SecretField::target);
+  put(out, head.method, " ", hop.url_prefix, target != nullptr ? target->reveal() : head.target,
+      " HTTP/1.1\r\n");
   put_fields(out, head.headers, head.body, secrets);
   if (head.body.kind == Extent::Kind::open) put(out, chunked_line);
   if (!hop.keep_alive) put(out, "Connection: close\r\n");

@@ -101,7 +101,9 @@ std::vector<OutgoingField> fields_of(const RequestHead& head, Scheme scheme,
   fields.push_back({{":method", head.method}});
   fields.push_back({{":scheme", name_of(scheme)}});
   fields.push_back({{":authority", head.headers.find("host").value_or("")}});
-  fields.push_back({{":path", head.target}});
+  const Secret* target = secret_at(secrets, SecretField::target);
+  fields.push_back(
+      {{":path", target != nullptr ? target->reveal() : head.target}, target != nullptr});
   append_fields(head.headers, head.body, secrets, fields);
   if (head.accepts_trailers) fields.push_back({{"te", "trailers"}});
   return fields;

@@ -27,7 +27,8 @@ std::size_t WebSocketReader::wanted_header_size() const {
 
 Status WebSocketReader::read(std::string_view bytes) {
   while (!bytes.empty()) {
-    if (header_size_ < wanted_header_size()) {
+    const bool in_header = header_size_ < wanted_header_size();
+    if (in_header) {
       header_.at(header_size_++) = static_cast<std::uint8_t>(bytes.front());
       bytes.remove_prefix(1);
       if (header_size_ < wanted_header_size()) continue;
@@ -35,7 +36,7 @@ Status WebSocketReader::read(std::string_view bytes) {
     }
     const auto payload = bytes.substr(0, payload_size_ - payload_read_);
     bytes.remove_prefix(payload.size());
-    take_payload(payload);
+    take_payload(payload, in_header);
   }
   return {};
 }
@@ -68,7 +69,7 @@ Status WebSocketReader::begin_frame() {
   return {};
 }
 
-void WebSocketReader::take_payload(std::string_view bytes) {
+void WebSocketReader::take_payload(std::string_view bytes, bool first) {
   const bool ends_frame = payload_read_ + bytes.size() == payload_size_;
   if (observe_) {
     std::string plain(bytes);
@@ -77,7 +78,9 @@ void WebSocketReader::take_payload(std::string_view bytes) {
           header_.at(header_size_ - mask_size + (payload_read_ + i) % mask_size);
       plain[i] = static_cast<char>(plain[i] ^ key);
     }
-    observe_({frame_kind_, plain, ends_frame && (header_[0] & final_bit) != 0});
+    const std::string_view header(reinterpret_cast<const char*>(header_.data()),
+                                  first ? header_size_ : 0);
+    observe_({frame_kind_, plain, ends_frame && (header_[0] & final_bit) != 0, header});
   }
   payload_read_ += bytes.size();
   if (ends_frame) header_size_ = 0;

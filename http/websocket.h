@@ -20,6 +20,7 @@ class WebSocketReader {
     Kind kind;
     std::string_view bytes;
     bool ends_message;
+    std::string_view frame_header;  // With a frame's first piece, which may have no bytes.
   };
   using Observer = std::function<void(const Piece&)>;
 
@@ -35,7 +36,7 @@ class WebSocketReader {
  private:
   std::size_t wanted_header_size() const;
   Status begin_frame();
-  void take_payload(std::string_view bytes);
+  void take_payload(std::string_view bytes, bool first);
 
   Sender sender_;
   Observer observe_;

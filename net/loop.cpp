@@ -65,18 +65,18 @@ void Loop::call_posted() {
 
 void Loop::wake(Wait& wait) {
   wait.forget_deadline();
-  runnable_.append(wait);
+  runnable_.waiting_.append(wait);
 }
 
 void Loop::take_turn() {
   do {
-    while (!runnable_.alone()) {
-      auto& wait = static_cast<Wait&>(runnable_.first());
+    while (!runnable_.waiting_.alone()) {
+      auto& wait = static_cast<Wait&>(runnable_.waiting_.first());
       wait.leave();
       wait.task_.resume();
     }
     end_of_turn_.notify();
-  } while (!runnable_.alone());
+  } while (!runnable_.waiting_.alone());
 }
 
 void Loop::wait_for_events() {

@@ -27,6 +27,9 @@ class Loop {
   // Calls `function` on the loop's thread. This alone may be called from other threads.
   void post(std::function<void()> function);
 
+  // Over when the task that is running now has had to wait.
+  Wait soon() { return runnable_.wait(); }
+
   // Over when no other task can run without new I/O: the moment to write what they all produced.
   Wait end_of_turn() { return end_of_turn_.wait(); }
 
@@ -42,7 +45,7 @@ class Loop {
   void expire_timers();
 
   Fd epoll_;
-  Link runnable_;
+  Signal runnable_;  // Those that wait here are resumed next.
   Signal end_of_turn_;
   Wait::Timers timers_;
 

@@ -12,10 +12,10 @@ namespace {
 #ifdef __SANITIZE_ADDRESS__
 constexpr std::size_t bytes_per_shelf = 0;
 #else
-constexpr std::size_t bytes_per_shelf = std::size_t{256} * 1024;
+constexpr std::size_t bytes_per_shelf = std::size_t{512} * 1024;
 #endif
 constexpr std::size_t size_step = 64;
-constexpr std::size_t frame_shelves = 64;
+constexpr std::size_t frame_shelves = 128;
 
 struct Shelf {
   struct Block {

@@ -20,7 +20,7 @@ struct Preset {
   std::vector<Rule> public_rules;  // `public`: for the public registry, unless mirrors replace it.
   std::vector<std::string> mirror_rules;  // `mirror`: `METHODS /PATH`, below each mirror's URL.
 
-  config::Node credential;  // The `hosts` and `in` of the service's key, if it has one.
+  config::Node credential;  // The `hosts`, `in` and `key_queries` of the service's key, if any.
 
   // An unknown name's error gives the nearest one.
   static Result<Preset> named(std::string_view name, std::string_view position = "");

@@ -1,30 +1,57 @@
 #include "proxy/agent.h"
 
+#include "proxy/stage/aws_signing.h"
+#include "proxy/stage/foreign_cookies.h"
+#include "proxy/stage/foreign_credentials.h"
 #include "proxy/stage/ignored_upgrade.h"
 #include "proxy/stage/method_override.h"
 #include "proxy/stage/phantom_swap.h"
+#include "proxy/stage/renewal.h"
+#include "proxy/stage/response_scrub.h"
+#include "proxy/stage/token_endpoint.h"
 
 namespace egret::proxy {
 namespace {
 
 // The stage list. Stages of one hook run in this order.
-Stages make_stages(const std::vector<vault::Credential>& credentials) {
-  const auto swap = std::make_shared<PhantomSwap>(credentials);
-  return {
-      .inspectors = {std::make_shared<MethodOverride>(), swap},
+Stages make_stages(const Agent& agent) {
+  const auto swap = std::make_shared<PhantomSwap>(agent.credentials, agent.phantoms);
+  const auto keys = std::make_shared<ForeignCredentials>(agent.hosts, agent.phantoms);
+  const auto cookies =
+      std::make_shared<ForeignCookies>(agent.hosts, agent.phantoms, agent.memory->cookies);
+  const auto scrub = std::make_shared<ResponseScrub>(agent.memory->values);
+  const auto endpoint = std::make_shared<TokenEndpoint>(agent.credentials, agent.phantoms);
+  const auto renewal = std::make_shared<Renewal>();
+  Stages stages{
+      .inspectors = {std::make_shared<MethodOverride>(), endpoint, swap},
+      .gates = {renewal},
       .injectors = {swap},
-      .filters = {std::make_shared<IgnoredUpgrade>()},
+      .filters = {std::make_shared<IgnoredUpgrade>(), renewal, scrub, cookies},
   };
+  // It checks the head before other stages change it, and signs it after.
+  if (AwsSigning::is_needed(agent.credentials)) {
+    const auto signing = std::make_shared<AwsSigning>(agent.phantoms);
+    stages.inspectors.push_back(signing);
+    stages.injectors.push_back(signing);
+    stages.filters.push_back(signing);
+  }
+  stages.inspectors.insert(stages.inspectors.end(), {keys, cookies, scrub});
+  return stages;
 }
 
 }  // namespace
 
 Agent::Agent(std::string called, policy::Policy rules, std::vector<vault::Credential> loaded,
-             std::shared_ptr<const tls::ExtraRoots> trusted)
+             std::shared_ptr<const tls::ExtraRoots> trusted, const Agent* before)
     : name(std::move(called)),
       policy(std::move(rules)),
       credentials(std::move(loaded)),
       roots(std::move(trusted)),
-      stages(make_stages(credentials)) {}
+      memory(before != nullptr ? before->memory : std::make_shared<Memory>()),
+      phantoms(credentials, name),
+      hosts(credentials),
+      stages(make_stages(*this)) {
+  memory->values.learn(credentials);
+}
 
 }  // namespace egret::proxy

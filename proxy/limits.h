@@ -25,6 +25,16 @@ inline constexpr std::chrono::seconds connect_time{30};  // TCP and TLS together
 inline constexpr std::size_t idle_origin_connections = 512;
 inline constexpr std::chrono::seconds origin_idle_time{55};
 inline constexpr std::size_t replayable_body_size = std::size_t{1} << 20;
+// A request's body that must be inspected whole, and all of them on one loop for one agent.
+inline constexpr std::size_t whole_body_size = std::size_t{64} << 20;
+inline constexpr std::size_t whole_bodies_size = std::size_t{256} << 20;
+inline constexpr std::chrono::minutes whole_body_time{5};
+inline constexpr std::size_t signed_chunk_size = std::size_t{16} << 20;
+inline constexpr std::size_t fetched_body_size = std::size_t{1} << 20;  // For the gateway itself.
+// A response that may have to be rewritten whole is given this long to arrive, if it is this small.
+inline constexpr std::chrono::milliseconds rewritable_body_time{500};
+inline constexpr std::size_t rewritable_body_size = std::size_t{1} << 20;
+inline constexpr std::size_t rewritable_decoded_size = std::size_t{8} << 20;
 inline constexpr int tries = 4;  // Of a request that the origin has not acted on.
 inline constexpr int interim_responses = 100;
 

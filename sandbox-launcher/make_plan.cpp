@@ -292,11 +292,20 @@ Result<SandboxPlan> make_plan(const PlanRequest& request) {
   own["HOME"] = places.home_as_written;
   own["PWD"] = plan.working_folder;
   own["GIT_CONFIG_SYSTEM"] = layout.add_file(
-      "gitconfig", git_identity(places.home.path, git_folder.value_or(plan.workspace / ".git")));
+      "gitconfig", git_identity(places.home.path, git_folder.value_or(plan.workspace / ".git")) +
+                       request.git_settings);
   plan.environment = make_environment(request, layout, own);
   mount_wrappers(layout, settings.wrappers, plan.environment["PATH"]);
 
   layout.finish();
+  for (const auto& [name, text] : request.home_files) {
+    const Path path = places.home.path / name;
+    if (const Mount& holder = plan.mount_holding(path); holder.kind != Mount::Kind::home) {
+      return error("a credential's file cannot be written at {}, which is the host's own ({})",
+                   shown(path), holder.reason);
+    }
+    plan.home_files[path] = text;
+  }
   return plan;
 }
 

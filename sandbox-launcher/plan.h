@@ -68,6 +68,8 @@ struct PlanRequest {
   std::map<std::string, std::string> phantoms;  // Variables to set, by credential name.
   std::vector<std::string> secret_variables;    // Never passed through: `env:` sources.
   std::vector<ClientFile> client_files;
+  std::map<Path, std::string> home_files;  // By their paths below HOME.
+  std::string git_settings;                // Added to the system's.
 
   std::string ca_certificate;                       // PEM.
   std::map<std::string, std::string> nss_database;  // Files that make Chromium trust it, by name.
@@ -133,8 +135,10 @@ struct SandboxPlan {
   std::vector<Link> links;
   std::vector<Cover> covers;                 // In the same order.
   std::map<std::string, std::string> files;  // The contents of `files_folder`, by name.
-  std::vector<Path> git_folders;             // Inside. Their configuration is guarded.
-  Path git_baselines;  // On the host. Where runs that guard the same repository meet.
+  std::map<Path, std::string>
+      home_files;                 // Written into the private HOME at the start. By path inside.
+  std::vector<Path> git_folders;  // Inside. Their configuration is guarded.
+  Path git_baselines;             // On the host. Where runs that guard the same repository meet.
 
   Backend backend = Backend::netns;
   Image image;

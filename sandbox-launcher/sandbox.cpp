@@ -6,6 +6,7 @@
 
 #include "sandbox-launcher/docker/helper.h"
 #include "sandbox-launcher/docker/launcher.h"
+#include "sandbox-launcher/home_files.h"
 #include "sandbox-launcher/netns/helper.h"
 #include "sandbox-launcher/netns/launcher.h"
 
@@ -24,6 +25,7 @@ Result<std::unique_ptr<Sandbox>> prepare(const SandboxPlan& plan) {
   for (const auto& mount : plan.mounts) {
     if (mount.kind == Mount::Kind::home) EGRET_TRY(make_private_folder(mount.source));
   }
+  EGRET_TRY(write_home_files(plan));
   if (!plan.git_folders.empty()) EGRET_TRY(make_private_folder(plan.git_baselines));
   return plan.in_container() ? docker::launch(plan) : netns::launch(plan);
 }

@@ -22,5 +22,8 @@ foreach(layer IN LISTS EGRET_LAYERS)
   endif()
 endforeach()
 
+pkg_check_modules(brotlienc REQUIRED IMPORTED_TARGET libbrotlienc)
+target_link_libraries(proxy-test PRIVATE PkgConfig::brotlienc)
+
 # Optimising test code costs compile time and finds nothing.
 set(CMAKE_CXX_FLAGS_RELEASE "-O0")

@@ -106,8 +106,10 @@ std::optional<std::size_t> first_line_holding(std::string_view text, std::string
 void search_env_file(const Secret& text, const Path& file,
                      const std::vector<Credential>& credentials, std::vector<Exposure>& found) {
   for (const auto& credential : credentials) {
-    if (const auto line = first_line_holding(text.reveal(), credential.value.reveal())) {
-      found.push_back({file, *line, credential.spec.name});
+    for (const Role role : {Role::main, Role::refresh_token, Role::client_secret}) {
+      const std::string_view value = credential.value_of(role);
+      const auto line = value.empty() ? std::nullopt : first_line_holding(text.reveal(), value);
+      if (line) found.push_back({file, *line, credential.spec.name});
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/crypto.h"
+#include "base/encoding.h"
 #include "base/text.h"
 #include "vault/shape.h"
 
@@ -57,10 +58,45 @@ std::string draw_phantom(const Shape& shape, CharacterStream& stream) {
   return phantom;
 }
 
-bool is_ambiguous(std::string_view phantom, std::span<const Credential> credentials) {
+// A phantom that is yet to be drawn.
+struct PhantomSlot {
+  std::string name;
+  std::string_view value;
+  Shape shape;
+  std::string* phantom = nullptr;
+};
+
+Shape minted_shape(Type type, Role role) {
+  const std::string_view prefix = role != Role::main                  ? ""
+                                  : type == Type::github_app          ? "ghs_"
+                                  : type == Type::gcp_service_account ? "ya29."
+                                                                      : "";
+  return {{prefix, "0123456789abcdef", 36}};
+}
+
+void add_phantom_slots(Credential& credential, std::vector<PhantomSlot>& slots) {
+  const CredentialSpec& spec = credential.spec;
+  const auto add = [&](Role role, std::string& phantom) {
+    const std::string_view value = credential.value_of(role);
+    phantom.clear();
+    slots.push_back(
+        {role == Role::main ? spec.name : fmt::format("{}/{}", spec.name, static_cast<int>(role)),
+         spec.is_minted() ? "" : value,
+         spec.is_minted() ? minted_shape(spec.type, role) : shape_of(value), &phantom});
+  };
+  add(Role::main, credential.phantom);
+  for (const auto& [name, role] : spec.variables) {
+    if (spec.is_minted() && role != Role::main) credential.parts.try_emplace(role);
+  }
+  for (auto& [role, part] : credential.parts) {
+    if (role != Role::private_key) add(role, part.phantom);
+  }
+}
+
+bool is_ambiguous(std::string_view phantom, std::span<const PhantomSlot> slots) {
   return contains(scheme_words, phantom) ||
-         std::any_of(credentials.begin(), credentials.end(), [phantom](const Credential& other) {
-           return other.value.reveal() == phantom || contains(other.phantom, phantom);
+         std::ranges::any_of(slots, [phantom](const PhantomSlot& other) {
+           return other.value == phantom || contains(*other.phantom, phantom);
          });
 }
 
@@ -90,7 +126,7 @@ Result<Secret> load_phantom_key(const Path& state_folder) {
     text.remove_prefix(key_file_label.size());
     if (text.starts_with(key_file_version) &&
         text.size() == key_file_version.size() + phantom_key_size) {
-      return Secret(text.substr(key_file_version.size()));
+      return Secret::locked(text.substr(key_file_version.size()));
     }
     if (parse_number<unsigned>(text.substr(0, text.find('\n'))).value_or(0) > 1) {
       return error("{} was written by a newer version of egret; upgrade egret",
@@ -103,27 +139,23 @@ Result<Secret> load_phantom_key(const Path& state_folder) {
 
 Status assign_phantoms(std::span<Credential> credentials, const Secret& key,
                        std::string_view agent) {
+  std::vector<PhantomSlot> slots;
+  for (Credential& credential : credentials) add_phantom_slots(credential, slots);
   // Longest first: only a short phantom is ever drawn again, and it never disturbs a longer one.
-  std::vector<Credential*> order;
-  for (auto& credential : credentials) {
-    credential.phantom.clear();
-    order.push_back(&credential);
-  }
-  std::sort(order.begin(), order.end(), [](const Credential* left, const Credential* right) {
-    if (left->value.size() != right->value.size()) return left->value.size() > right->value.size();
-    return left->spec.name < right->spec.name;
+  std::ranges::sort(slots, [](const PhantomSlot& left, const PhantomSlot& right) {
+    if (left.value.size() != right.value.size()) return left.value.size() > right.value.size();
+    return left.name < right.name;
   });
 
-  for (Credential* credential : order) {
-    const std::string& name = credential->spec.name;
-    const Shape shape = shape_of(credential->value.reveal());
+  for (const PhantomSlot& slot : slots) {
+    const std::string& name = slot.name;
     CharacterStream stream(
         key, fmt::format("egret phantom 1,{}:{},{}:{},", agent.size(), agent, name.size(), name));
-    for (unsigned draw = 0; draw < max_draws && credential->phantom.empty(); ++draw) {
-      std::string phantom = draw_phantom(shape, stream);
-      if (!is_ambiguous(phantom, credentials)) credential->phantom = std::move(phantom);
+    for (unsigned draw = 0; draw < max_draws && slot.phantom->empty(); ++draw) {
+      std::string phantom = draw_phantom(slot.shape, stream);
+      if (!is_ambiguous(phantom, slots)) *slot.phantom = std::move(phantom);
     }
-    if (credential->phantom.empty()) {
+    if (slot.phantom->empty()) {
       return error(
           "credential {} is too short to have a phantom of its own; use a longer value, or set "
           "it in sandbox.env if it is no secret",
@@ -131,6 +163,22 @@ Status assign_phantoms(std::span<Credential> credentials, const Secret& key,
     }
   }
   return {};
+}
+
+std::string fit_phantom(std::string_view phantom, std::string_view value) {
+  const std::string_view prefix = shape_of(value).front().prefix;
+  if (phantom.size() == value.size() && phantom.starts_with(prefix)) return std::string(phantom);
+  const std::string_view core =
+      phantom.substr(phantom.size() - std::min({phantom.size(), value.size(), phantom_core_size}));
+  std::string word(prefix);
+  while (word.size() < value.size()) word += sha256(fmt::format("{},{}", core, word.size())).hex();
+  word.resize(value.size() - core.size());
+  return word.append(core);
+}
+
+std::string phantom_jwt(std::string_view phantom, std::string_view claims) {
+  return fmt::format("{}.{}.{}", to_base64url(R"({"alg":"RS256","typ":"JWT"})"),
+                     to_base64url(claims), phantom.substr(phantom.size() - phantom_core_size));
 }
 
 }  // namespace egret::vault

@@ -20,4 +20,15 @@ Result<Secret> load_phantom_key(const Path& state_folder);
 Status assign_phantoms(std::span<Credential> credentials, const Secret& key,
                        std::string_view agent);
 
+// A minted credential's real tokens come and go, in any shape. Its phantoms are all the words that
+// end in the same this many characters as its first one.
+inline constexpr std::size_t phantom_core_size = 16;
+
+// A word with the length and the well-known prefix of `value` that ends as `phantom` does. That is
+// `phantom` itself, if it will do.
+std::string fit_phantom(std::string_view phantom, std::string_view value);
+
+// A JSON Web Token with these claims, whose signature ends as `phantom` does.
+std::string phantom_jwt(std::string_view phantom, std::string_view claims);
+
 }  // namespace egret::vault

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "config/json.h"
 
 namespace egret::vault {
 namespace {
@@ -60,6 +61,14 @@ Result<Secret> parse_value(std::string_view bytes, std::string_view what) {
   Secret value(trim(decode_text(bytes).reveal()));
   EGRET_TRY(check_value(value, what));
   return value;
+}
+
+Result<Secret> parse_value_or_document(std::string_view bytes, std::string_view what) {
+  Secret text(trim(decode_text(bytes).reveal()));
+  const bool is_document = text.reveal().starts_with("-----BEGIN ") ||
+                           config::parse_secret_object(text.reveal()).has_value();
+  if (is_document && bytes.size() <= max_secret_size) return text;
+  return parse_value(bytes, what);
 }
 
 Status check_value(const Secret& value, std::string_view what) {

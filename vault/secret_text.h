@@ -24,6 +24,9 @@ Secret decode_text(std::string_view bytes);
 // An error begins with `what`, and holds nothing of the bytes.
 Result<Secret> parse_value(std::string_view bytes, std::string_view what);
 
+// The same, but a PEM key or a JSON object may have many lines.
+Result<Secret> parse_value_or_document(std::string_view bytes, std::string_view what);
+
 // Succeeds if `value` can be sent in a header: it is not empty and has no control character.
 Status check_value(const Secret& value, std::string_view what);
 

@@ -1,187 +1,215 @@
 #include "vault/sources.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <optional>
-#include <system_error>
 
-#include "base/text.h"
-#include "vault/credential.h"
-#include "vault/name.h"
+#include "vault/lease.h"
+#include "vault/mint/minting.h"
+#include "vault/mint/session.h"
 #include "vault/phantom.h"
-#include "vault/secret_text.h"
-#include "vault/store.h"
+#include "vault/token_book.h"
 
 namespace egret::vault {
 namespace {
 
-Result<Secret> value_from_variable(const CredentialSpec& spec) {
-  const std::string& name = spec.source.name;
-  const char* bytes = std::getenv(name.c_str());
-  if (bytes == nullptr || *bytes == '\0') {
-    return error("credential {0} has no value: {1} is not set. Set it with `export {1}=...`",
-                 spec.name, name);
+// A minted token that says nothing of its expiry is replaced after this long.
+constexpr std::chrono::hours longest_use_of_token{1};
+
+Credential credential_from(const CredentialSpec& spec, const Grant& stored) {
+  Credential credential{spec, Secret::locked(stored[Role::main])};
+  for (const auto& [role, value] : stored.values) {
+    if (role != Role::main) credential.parts[role].value = Secret::locked(value.reveal());
   }
-  return parse_value(bytes, fmt::format("the value of credential {} in ${}", spec.name, name));
+  return credential;
 }
 
-Result<Secret> value_from_file(const CredentialSpec& spec, int flags) {
-  const Path file = spec.source.name;
-  const auto opened = open_file(file, O_RDONLY | O_NOCTTY | flags);
-  const auto bytes =
-      opened ? read_secret(opened->get(), "the file", max_secret_size) : opened.error();
-  // `file:` may be followed by the key itself, by mistake.
-  const std::string shown =
-      resembles_secret(file.filename().native()) ? "its file" : printable(file.native());
-  if (!bytes) {
-    return error(
-        "credential {} has no value: cannot read {}: {}. Save the value there, or change `source`",
-        spec.name, shown, std::generic_category().message(bytes.error().code));
-  }
-  return parse_value(bytes->reveal(),
-                     fmt::format("the value of credential {} in {}", spec.name, shown));
+Grant values_of(const Credential& credential) {
+  Grant stored;
+  stored.set(Role::main, credential.value.reveal());
+  for (const auto& [role, part] : credential.parts) stored.set(role, part.value.reveal());
+  return stored;
 }
 
-// Reading a pipe could wait for ever, and would use the value up.
-bool is_pipe_or_device(const Source& source) {
-  std::error_code ignored;
-  return source.kind == Source::Kind::file && std::filesystem::is_other(source.name, ignored);
+template <typename Test>
+bool has_source(const CredentialSpec& spec, Test test) {
+  return std::ranges::any_of(spec.sources(), [&test](const auto& one) { return test(one.second); });
 }
 
+bool is_read_once(const Source& source) { return source.is_remote() || is_pipe_or_device(source); }
+
+// An AWS client signs with two phantoms that must stay a pair, so those never change in a run.
 void inherit_phantoms(Credential& credential, const Credential& earlier) {
+  if (credential.spec.type != earlier.spec.type) return;
   credential.former_phantoms = earlier.former_phantoms;
+  if (credential.fault || credential.spec.type == Type::aws_sigv4) {
+    credential.phantom = earlier.phantom;
+    for (const auto& [role, part] : earlier.parts) credential.parts[role].phantom = part.phantom;
+    return;
+  }
   credential.former_phantoms.push_back(earlier.phantom);
   std::erase(credential.former_phantoms, credential.phantom);
 }
 
 }  // namespace
 
-std::size_t count_faults(std::span<const Credential> credentials) {
-  const auto has_fault = [](const Credential& credential) { return credential.fault.has_value(); };
-  return static_cast<std::size_t>(std::ranges::count_if(credentials, has_fault));
+Sources::Sources(Path state_folder, PasswordSource password, AgentReach reach)
+    : vault_(std::make_shared<SharedVault>(std::move(state_folder), std::move(password))),
+      errands_(std::make_shared<Errands>()),
+      reach_(std::move(reach)) {}
+
+Sources::~Sources() {
+  if (errands_) errands_->finish();
 }
 
-const Credential* credential_named(std::span<const Credential> credentials, std::string_view name) {
-  const auto found = std::ranges::find(credentials, name, [](const Credential& credential) {
-    return std::string_view(credential.spec.name);
-  });
-  return found == credentials.end() ? nullptr : &*found;
+Status Sources::finish() {
+  if (errands_) errands_->finish();
+  Status outcome;
+  for (const auto& [name, memory] : sessions_) {
+    if (memory->unsaved.empty()) continue;
+    const auto turn = vault_->take_turn(name);
+    const auto stored = turn ? memory->settle(*vault_, name) : turn.error();
+    if (stored) continue;
+    outcome = error("the new refresh token of {} is lost, so log in again: {}", name,
+                    stored.error().message);
+  }
+  return outcome;
+}
+
+void Sources::permit_login(const std::string& name) {
+  logins_.insert(name);
+  memory_of(name)->may_log_in = true;
+}
+
+void Sources::go_live(PasswordSource password) {
+  vault_->use_password(std::move(password));
+  live_ = true;
+}
+
+const std::shared_ptr<SessionMemory>& Sources::memory_of(const std::string& name) {
+  return sessions_.try_emplace(name, std::make_shared<SessionMemory>()).first->second;
+}
+
+SourceReader Sources::reader_for(const Web& web, bool attended) const {
+  return {vault_, web, {attended, reach_, errands_->ending()}};
 }
 
 Result<std::vector<Credential>> Sources::load(const std::vector<CredentialSpec>& specs,
-                                              std::string_view agent,
+                                              std::string_view agent, const Web& web,
                                               std::span<const Credential> before) {
   std::vector<Credential> credentials;
   if (specs.empty()) return credentials;
 
-  forget_unusable_vault();
+  vault_->forget_if_unusable();
   std::vector<Credential> failed;
   for (const CredentialSpec& spec : specs) {
     const Credential* earlier = credential_named(before, spec.name);
-    const bool known = earlier != nullptr && earlier->spec.source.text() == spec.source.text();
-    auto value = fetch(spec, known ? earlier : nullptr);
-    if (value) {
-      credentials.push_back({spec, std::move(*value)});
-    } else if (known) {
-      failed.push_back({spec, {}, earlier->phantom, earlier->former_phantoms, value.error()});
-    } else {
-      return value.error();
-    }
+    const bool known = earlier != nullptr && earlier->spec.has_same_sources(spec);
+    auto credential = load_one(spec, web, known ? earlier : nullptr);
+    if (!credential && !known) return credential.error();
+    if (credential) credentials.push_back(std::move(*credential));
+    if (!credential) failed.push_back({.spec = spec, .fault = credential.error()});
   }
-  EGRET_ASSIGN(const Secret key, load_phantom_key(state_folder_));
+  EGRET_ASSIGN(const Secret key, load_phantom_key(vault_->state_folder()));
   EGRET_TRY(assign_phantoms(credentials, key, agent));
+  std::ranges::move(failed, std::back_inserter(credentials));
+
+  const auto tokens = std::make_shared<const TokenBook>(vault_->state_folder(), key);
   for (Credential& credential : credentials) {
+    credential.tokens = tokens;
     const Credential* earlier = credential_named(before, credential.spec.name);
     if (earlier != nullptr) inherit_phantoms(credential, *earlier);
   }
-  std::ranges::move(failed, std::back_inserter(credentials));
   return credentials;
 }
 
-std::vector<Credential> Sources::at_hand(const std::vector<CredentialSpec>& specs) {
-  std::vector<Credential> credentials;
-  for (const CredentialSpec& spec : specs) {
-    if (is_pipe_or_device(spec.source)) continue;
-    if (auto value = fetch(spec)) credentials.push_back({spec, std::move(*value)});
+Result<Credential> Sources::load_one(const CredentialSpec& spec, const Web& web,
+                                     const Credential* earlier) {
+  if (earlier != nullptr && earlier->fault) earlier = nullptr;
+  EGRET_ASSIGN(Grant stored, fetch(spec, web, earlier));
+  if (const Status usable = check_minting_secret(spec, stored); !usable) {
+    return error("credential {} cannot be used: {}", spec.name, usable.error().message);
   }
-  return credentials;
+  Credential credential = credential_from(spec, stored);
+  if (spec.is_minted() || spec.source.is_remote())
+    add_lease(credential, std::move(stored), web, earlier);
+  return credential;
 }
 
-std::vector<Path> Sources::files_behind(const std::vector<CredentialSpec>& specs) const {
-  std::vector<Path> files;
-  for (const CredentialSpec& spec : specs) {
-    const Source& source = spec.source;
-    if (source.kind == Source::Kind::vault) files.push_back(Store::file_in(state_folder_));
-    if (source.kind == Source::Kind::file && !is_pipe_or_device(source)) {
-      files.emplace_back(source.name);
-    }
-  }
-  return files;
-}
-
-void Sources::forget_unusable_vault() {
-  if (store_ && (!*store_ || !(*store_)->is_current())) store_.reset();
-}
-
-void Sources::go_live(PasswordSource password, FileTest agent_may_have_written) {
-  password_ = std::move(password);
-  agent_may_have_written_ = std::move(agent_may_have_written);
-}
-
-Result<Secret> Sources::fetch(const CredentialSpec& spec, const Credential* earlier) {
-  if (spec.source.kind == Source::Kind::env) return value_from_variable(spec);
-  if (spec.source.kind == Source::Kind::vault) return value_from_vault(spec);
-  return agent_may_have_written_ ? value_from_file_while_live(spec, earlier)
-                                 : value_from_file(spec, 0);
-}
-
-// An agent that replaced the file could have its own key sent, or by a link any file of the host's.
-Result<Secret> Sources::value_from_file_while_live(const CredentialSpec& spec,
-                                                   const Credential* earlier) const {
-  const bool had_value = earlier != nullptr && !earlier->fault;
-  if (is_pipe_or_device(spec.source)) {
-    if (had_value) return Secret(earlier->value.reveal());
+Result<Grant> Sources::fetch(const CredentialSpec& spec, const Web& web,
+                             const Credential* earlier) {
+  if (earlier != nullptr && has_source(spec, is_read_once)) return values_of(*earlier);
+  if (live_ && has_source(spec, is_pipe_or_device)) {
     return error("credential {} comes from a pipe or a device, which is read only at the start",
                  spec.name);
   }
-  EGRET_ASSIGN(Secret value, value_from_file(spec, O_NONBLOCK));
-  const bool unchanged = had_value && value.reveal() == earlier->value.reveal();
-  if (unchanged || !agent_may_have_written_(spec.source.name)) return value;
+  EGRET_ASSIGN(Grant stored, reader_for(web, !live_).read(spec, logins_.contains(spec.name)));
+
+  // An agent that replaced the file could have its own key sent, or by a link any file of the
+  // host's.
+  const auto is_suspect = [this](const Source& source) {
+    return source.kind == Source::Kind::file && reach_.may_have_written(source.name);
+  };
+  const bool unchanged =
+      earlier != nullptr && earlier->has_same_values(credential_from(spec, stored));
+  if (!live_ || unchanged || !has_source(spec, is_suspect)) return stored;
   return error(
       "the file of credential {} has changed where a run could write, so the agent may have "
       "changed or read it; keep it in the vault or outside the workspace",
       spec.name);
 }
 
-Result<Secret> Sources::value_from_vault(const CredentialSpec& spec) {
-  const std::string& name = spec.source.name;
-  const Error absent =
-      error("credential {} has no value in the vault; store it with `egret vault add {}`",
-            spec.name, name);
-  if (!Store::exists(state_folder_)) return absent;
-  if (!store_) store_.emplace(Store::open(state_folder_, password_));
-  Result<Store>& store = *store_;
-  if (!store) return store.error();
+void Sources::add_lease(Credential& credential, Grant stored, const Web& web,
+                        const Credential* earlier) {
+  const CredentialSpec& spec = credential.spec;
+  const auto held = std::make_shared<const Grant>(std::move(stored));
+  std::shared_ptr<const Session> session;
+  Lease::Renewal renewal;
+  if (spec.mint.refreshes) {
+    session = std::make_shared<const Session>(spec, Secret::locked((*held)[Role::client_secret]),
+                                              vault_, web, memory_of(spec.name));
+    renewal = [session](const Grant* refused) { return session->renew(refused); };
+  } else if (spec.is_minted()) {
+    renewal = [spec, held, web](const Grant*) { return mint_token(spec, *held, web); };
+  } else {
+    renewal = [spec, reader = reader_for(web, false)](const Grant*) { return reader.read(spec); };
+  }
+  credential.lease = std::make_shared<Lease>(
+      errands_, std::move(renewal), spec.is_minted() ? longest_use_of_token : spec.source.cache);
 
-  EGRET_ASSIGN(auto entry, store->find(name));
-  if (!entry) return absent;
-  if (!entry->value) return damaged_entry(name);
-  EGRET_TRY(check_value(*entry->value, "the vault's entry " + name));
-  return std::move(*entry->value);
+  if (earlier != nullptr && earlier->lease) credential.lease->share_patience_with(*earlier->lease);
+  if (earlier != nullptr && earlier->has_same_values(credential)) {
+    if (earlier->lease && earlier->spec.recipe == spec.recipe)
+      credential.lease->take_over_from(*earlier->lease);
+  } else if (!spec.is_minted()) {
+    credential.lease->hold(held);
+  }
+  if (session && logins_.contains(spec.name)) {
+    credential.login = std::make_shared<Login>(session, credential.lease, errands_);
+  }
 }
 
-Result<std::vector<Credential>> load_credentials(const std::vector<CredentialSpec>& specs,
-                                                 const Path& state_folder, std::string_view agent,
-                                                 const PasswordSource& password) {
-  return Sources(state_folder, password).load(specs, agent);
+std::vector<Credential> Sources::at_hand(const std::vector<CredentialSpec>& specs) {
+  std::vector<Credential> credentials;
+  for (const CredentialSpec& spec : specs) {
+    if (has_source(spec, is_read_once)) continue;
+    if (const auto stored = reader_for({}, true).read(spec)) {
+      credentials.push_back(credential_from(spec, *stored));
+    }
+  }
+  return credentials;
 }
 
-std::vector<Credential> credentials_at_hand(const std::vector<CredentialSpec>& specs,
-                                            const Path& state_folder,
-                                            const PasswordSource& password) {
-  return Sources(state_folder, password).at_hand(specs);
+std::vector<Path> Sources::files_behind(const std::vector<CredentialSpec>& specs) const {
+  const Path& state = vault_->state_folder();
+  std::vector<Path> files;
+  if (!specs.empty()) files.push_back(TokenBook::revocations_in(state));
+  for (const CredentialSpec& spec : specs) {
+    for (const auto& [role, source] : spec.sources()) {
+      if (source.kind == Source::Kind::vault) files.push_back(Store::file_in(state));
+      if (source.kind == Source::Kind::file && !is_pipe_or_device(source))
+        files.emplace_back(source.name);
+    }
+  }
+  return files;
 }
 
 }  // namespace egret::vault

@@ -1,49 +1,69 @@
 #pragma once
 
-#include <optional>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "vault/credential.h"
+#include "vault/source_reader.h"
 
 namespace egret::vault {
 
-// Fetches credentials' values for as long as a gateway lives. Once the vault has been opened it
-// stays open, so that a new value can be read with nobody there to type the password.
+class Errands;
+struct SessionMemory;
+
+// Makes credentials from their specs, for as long as a gateway lives. For one thread at a time.
+// Destroy it after the gateway's loops: it waits for the renewals that are under way.
 class Sources {
  public:
-  Sources(Path state_folder, PasswordSource password)
-      : state_folder_(std::move(state_folder)), password_(std::move(password)) {}
+  Sources(Path state_folder, PasswordSource password, AgentReach reach);
+  Sources(Sources&&) = default;
+  Sources& operator=(Sources&&) = delete;
+  ~Sources();
 
-  // Ends the start: from now on nothing waits for a pipe, and no new value is taken from a file
-  // that an agent may have put there. `password` opens the vault after it is rekeyed or replaced.
-  using FileTest = std::function<bool(const Path&)>;
-  void go_live(PasswordSource password, FileTest agent_may_have_written);
+  // Waits for renewals, and makes a last try at storing tokens that could not be stored.
+  Status finish();
+
+  // Lets an agent's login replace this credential, once. Until then it needs no value.
+  void permit_login(const std::string& name);
+
+  // Ends the start: from now on nothing waits for a pipe or uses the terminal, and no new value is
+  // taken from a file that an agent may have put there. `password` opens the vault after it is
+  // rekeyed or replaced.
+  void go_live(PasswordSource password);
 
   // Fetches every value and derives its phantom. A credential that has no usable value is an error,
   // unless `before` had it from the same source: then it keeps its phantoms and gets a fault.
+  // `web` is kept, for renewals.
   Result<std::vector<Credential>> load(const std::vector<CredentialSpec>& specs,
-                                       std::string_view agent,
+                                       std::string_view agent, const Web& web,
                                        std::span<const Credential> before = {});
 
-  // The credentials whose values can be had without waiting, with no phantoms. Writes nothing.
+  // The credentials whose values can be had without waiting, running a program or asking a server,
+  // with no phantoms. Writes nothing.
   std::vector<Credential> at_hand(const std::vector<CredentialSpec>& specs);
 
-  // The files in which a change may mean a new value.
+  // The files in which a change may mean a new value, or a revoked token.
   std::vector<Path> files_behind(const std::vector<CredentialSpec>& specs) const;
 
  private:
-  void forget_unusable_vault();
-  Result<Secret> fetch(const CredentialSpec& spec, const Credential* earlier = nullptr);
-  Result<Secret> value_from_file_while_live(const CredentialSpec& spec,
-                                            const Credential* earlier) const;
-  Result<Secret> value_from_vault(const CredentialSpec& spec);
+  SourceReader reader_for(const Web& web, bool attended) const;
+  Result<Grant> fetch(const CredentialSpec& spec, const Web& web, const Credential* earlier);
+  Result<Credential> load_one(const CredentialSpec& spec, const Web& web,
+                              const Credential* earlier);
+  void add_lease(Credential& credential, Grant stored, const Web& web, const Credential* earlier);
+  const std::shared_ptr<SessionMemory>& memory_of(const std::string& name);
 
-  Path state_folder_;
-  PasswordSource password_;
-  FileTest agent_may_have_written_;     // Empty until go_live().
-  std::optional<Result<Store>> store_;  // Opened when a value is first wanted from it.
+  std::shared_ptr<SharedVault> vault_;
+  std::shared_ptr<Errands> errands_;
+  AgentReach reach_;
+  bool live_ = false;
+  std::set<std::string> logins_;
+  std::map<std::string, std::shared_ptr<SessionMemory>> sessions_;
 };
 
 }  // namespace egret::vault

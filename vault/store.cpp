@@ -10,6 +10,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "vault/cipher.h"
+#include "vault/key_keeper.h"
 
 namespace egret::vault {
 namespace {
@@ -154,6 +155,10 @@ Status reencrypt(Database& database, const Secret& old_key, const FreshKey& fres
   return write_header(database, fresh.header);
 }
 
+std::string time_of_update() {
+  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
+}
+
 Result<bool> delete_entry(Database& database, std::string_view name) {
   EGRET_ASSIGN(const auto rows,
                database.run("DELETE FROM entries WHERE name = ? RETURNING name", {name}));
@@ -162,26 +167,38 @@ Result<bool> delete_entry(Database& database, std::string_view name) {
 
 }  // namespace
 
-Store::Store(Database database, Secret key, std::string salt)
-    : database_(std::move(database)), key_(std::move(key)), salt_(std::move(salt)) {}
+Store::Store(Database database, const Secret& key, std::string salt)
+    : database_(std::move(database)), key_(Secret::locked(key.reveal())), salt_(std::move(salt)) {}
 
 Path Store::file_in(const Path& state_folder) { return state_folder / "vault.db"; }
 
 bool Store::exists(const Path& state_folder) { return may_exist(file_in(state_folder)); }
 
 Result<Store> Store::open(const Path& state_folder, const PasswordSource& password) {
+  return open(state_folder, password, std::nullopt);
+}
+
+Result<Store> Store::open_unlocked(const Path& state_folder, const PasswordSource& password) {
+  return open(state_folder, password, key_from_keeper(state_folder));
+}
+
+Result<Store> Store::open(const Path& state_folder, const PasswordSource& password,
+                          std::optional<Secret> likely_key) {
   EGRET_ASSIGN(Database database, Database::open(file_in(state_folder)));
   Header header;
   EGRET_TRY(database.transaction(Access::read, [&]() -> Status {
     EGRET_ASSIGN(header, read_checked_header(database));
     return {};
   }));
+  if (likely_key && unseal(*likely_key, header.verifier, verifier_context)) {
+    return Store(std::move(database), *likely_key, std::move(header.salt));
+  }
   EGRET_ASSIGN(const Secret given, password());
-  EGRET_ASSIGN(Secret key, derive_key(given, header.salt, header.cost));
+  EGRET_ASSIGN(const Secret key, derive_key(given, header.salt, header.cost));
   if (!unseal(key, header.verifier, verifier_context)) {
     return error("wrong password for the vault {}", database.shown_name());
   }
-  return Store(std::move(database), std::move(key), std::move(header.salt));
+  return Store(std::move(database), key, std::move(header.salt));
 }
 
 Result<Store> Store::create(const Path& state_folder, const Secret& password) {
@@ -197,7 +214,7 @@ Result<Store> Store::create(const Path& state_folder, const Secret& password) {
   if (!created) return open(state_folder, [&password] { return Secret(password.reveal()); });
 
   EGRET_ASSIGN(Database database, Database::open(file));
-  return Store(std::move(database), std::move(fresh.key), std::move(fresh.header.salt));
+  return Store(std::move(database), fresh.key, std::move(fresh.header.salt));
 }
 
 Status Store::while_current(Access access, const std::function<Status()>& work) {
@@ -235,28 +252,38 @@ Result<std::optional<Store::Entry>> Store::find(std::string_view name) {
 }
 
 Result<bool> Store::put(std::string_view name, const Secret& value) {
-  const auto now = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
   bool existed = false;
   EGRET_TRY(while_current(Access::write, [&]() -> Status {
     EGRET_ASSIGN(existed, delete_entry(database_, name));
-    return write_entry(database_, key_, name, now, value);
+    return write_entry(database_, key_, name, time_of_update(), value);
   }));
   return existed;
 }
 
+Status Store::put_all(const std::map<std::string, Secret>& values) {
+  return while_current(Access::write, [&]() -> Status {
+    for (const auto& [name, value] : values) {
+      EGRET_TRY(write_entry(database_, key_, name, time_of_update(), value));
+    }
+    return {};
+  });
+}
+
 Result<bool> Store::remove(std::string_view name) {
   bool existed = false;
-  EGRET_TRY(while_current(Access::write, [&]() -> Status {
+  const auto remove_both = [&]() -> Status {
+    EGRET_TRY(delete_entry(database_, session_entry(name)));
     EGRET_ASSIGN(existed, delete_entry(database_, name));
     return {};
-  }));
+  };
+  EGRET_TRY(while_current(Access::write, remove_both));
   return existed;
 }
 
 Status Store::rekey(const Secret& password) {
   EGRET_ASSIGN(FreshKey fresh, make_key(password));
   EGRET_TRY(while_current(Access::write, [&] { return reencrypt(database_, key_, fresh); }));
-  key_ = std::move(fresh.key);
+  key_ = Secret::locked(fresh.key.reveal());
   salt_ = std::move(fresh.header.salt);
   return {};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,11 +34,16 @@ class Store {
   // Asks for the password only once the file is known to be sound.
   static Result<Store> open(const Path& state_folder, const PasswordSource& password);
 
+  // The same, but `egret vault unlock` may have left the key, and then no password is asked for.
+  static Result<Store> open_unlocked(const Path& state_folder, const PasswordSource& password);
+
   // Makes an empty vault, whole or not at all. If there is one by then, opens that instead.
   static Result<Store> create(const Path& state_folder, const Secret& password);
 
   // Whether the file is still the vault, and this key still its key.
   bool is_current();
+
+  const Secret& key() const { return key_; }
 
   // Every entry, in order of name.
   Result<std::vector<Entry>> entries();
@@ -47,12 +53,18 @@ class Store {
   Result<bool> put(std::string_view name, const Secret& value);
   Result<bool> remove(std::string_view name);
 
+  // All of them, or none.
+  Status put_all(const std::map<std::string, Secret>& values);
+
   // Encrypts every entry afresh under a new password. Fails if any is damaged. Every other Store
   // that is open on the file refuses all calls from then on.
   Status rekey(const Secret& password);
 
  private:
-  Store(Database database, Secret key, std::string salt);
+  Store(Database database, const Secret& key, std::string salt);
+
+  static Result<Store> open(const Path& state_folder, const PasswordSource& password,
+                            std::optional<Secret> likely_key);
 
   // A transaction in which `key_` is still the vault's key.
   Status while_current(Database::Access access, const std::function<Status()>& work);
@@ -61,6 +73,12 @@ class Store {
   Secret key_;
   std::string salt_;
 };
+
+// The entry that holds what the last refresh of `name` gave. No command can make one of this name.
+inline constexpr std::string_view session_suffix = ".session";
+inline std::string session_entry(std::string_view name) {
+  return std::string(name).append(session_suffix);
+}
 
 // What to tell the operator about an entry that has no value.
 Error damaged_entry(std::string_view name);

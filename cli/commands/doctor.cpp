@@ -3,6 +3,7 @@
 
 #include "base/environment.h"
 #include "base/json_writer.h"
+#include "base/locked_memory.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -27,6 +28,14 @@ Check check_state_folder() {
   return {"state", Check::Outcome::ok, name};
 }
 
+Check check_locked_memory() {
+  const Secret probe = Secret::locked("probe");
+  if (is_all_memory_locked()) return {"memory", Check::Outcome::ok, "keys can be kept out of swap"};
+  return {
+      "memory", Check::Outcome::warning,
+      "no memory can be locked, so keys may be swapped out.\nRaise the limit with `ulimit -l`."};
+}
+
 Check check_own_routes() {
   const auto routing = read_routing();
   if (!routing) return {"routes", Check::Outcome::failed, routing.error().message};
@@ -42,6 +51,7 @@ std::vector<Check> doctor_checks(bool routes_only) {
   if (routes_only || in_agents_container()) return {check_own_routes()};
   auto checks = sandbox::check_machine();
   checks.push_back(check_state_folder());
+  checks.push_back(check_locked_memory());
   if (is_present("/.dockerenv") || is_present("/run/.containerenv")) {
     // A container in which `run` is used needs its way out.
     Check& routes = checks.emplace_back(check_own_routes());

@@ -6,8 +6,8 @@
 #include "cli/client_setup.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/live/live_agents.h"
 #include "cli/live/live_client.h"
-#include "cli/password.h"
 #include "cli/policy_set.h"
 #include "tls-mitm/authority.h"
 
@@ -64,14 +64,12 @@ Result<ClientSetup> client_from_policy(const Globals& globals, const EnvOptions&
                                        const Path& state) {
   EGRET_ASSIGN(const auto policies, load_trusted_policies(globals));
   EGRET_ASSIGN(const PolicyFile* policy, chosen_policy(policies, options.agent));
-  EGRET_ASSIGN(const auto credentials,
-               vault::load_credentials(policy->credentials, state, policy->agent, vault_password));
-  ClientSetup client{.agent = policy->agent,
-                     .proxy = proxy_at({IpAddress::v4(0), sandbox::proxy_port})};
-  for (const auto& credential : credentials) {
-    client.phantoms[credential.spec.name] = credential.phantom;
-  }
-  return client;
+  PolicyFile file = *policy;
+  EGRET_TRY(file.policy.upstream.proxies.adopt(variable));
+  LiveAgents agents(state);
+  EGRET_TRY(agents.add(std::move(file)));
+  return ClientSetup{policy->agent, vault::delivery_of(agents.entries().front().agent->credentials),
+                     proxy_at({IpAddress::v4(0), sandbox::proxy_port})};
 }
 
 Result<Path> bundle_for_clients(const EnvOptions& options, const Path& state) {

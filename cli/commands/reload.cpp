@@ -12,10 +12,6 @@
 namespace egret::cli {
 namespace {
 
-bool goes_by(const control::LiveRun& run, const std::string& name) {
-  return run.id == name || std::ranges::find(run.agents, name) != run.agents.end();
-}
-
 // An agent's name means that agent's policy alone. Nothing means all of the run's.
 std::optional<Path> policy_meant(const control::LiveRun& run, const std::optional<Path>& named,
                                  const std::optional<std::string>& name) {

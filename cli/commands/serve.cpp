@@ -35,7 +35,7 @@ Result<std::size_t> chosen_threads(const ServeOptions& options) {
 Result<std::chrono::seconds> chosen_drain_time(const ServeOptions& options) {
   constexpr std::chrono::hours longest{24};
   if (options.drain == "0") return std::chrono::seconds(0);
-  auto time = audit::parse_duration(options.drain.value_or("30s"));
+  auto time = parse_duration(options.drain.value_or("30s"));
   if (!time) return error("--drain: {}", time.error().message);
   if (*time > longest) return error("--drain takes at most 24h");
   return time;

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/console.h"
 #include "cli/password.h"
 #include "cli/policy_reader.h"
+#include "proxy/origin/own_requests.h"
 
 namespace egret::cli {
 
@@ -16,7 +18,12 @@ control::Message LiveAgents::Report::as_answer() const {
 }
 
 LiveAgents::LiveAgents(const Path& state_folder)
-    : sources_(state_folder, vault_password), operators_roots_(tls::ExtraRoots::of_operator()) {}
+    : sources_(state_folder, vault_password, {agent_may_have_written, agent_could_write_in}),
+      operators_roots_(tls::ExtraRoots::of_operator()) {}
+
+LiveAgents::~LiveAgents() {
+  if (const Status finished = sources_.finish(); !finished) complain(finished.error().message);
+}
 
 Status LiveAgents::add(PolicyFile file) {
   EGRET_ASSIGN(auto agent, make_agent(file, nullptr));
@@ -27,7 +34,7 @@ Status LiveAgents::add(PolicyFile file) {
 void LiveAgents::go_live(RunLog& log, Ways ways) {
   log_ = &log;
   ways_ = std::move(ways);
-  sources_.go_live(vault_password_without_prompt, agent_may_have_written);
+  sources_.go_live(vault_password_without_prompt);
   configure_log();
 }
 
@@ -62,9 +69,15 @@ Result<std::shared_ptr<const proxy::Agent>> LiveAgents::make_agent(const PolicyF
     EGRET_ASSIGN(auto loaded, operators_roots_.with(file.upstream_ca));
     roots = std::make_shared<const tls::ExtraRoots>(std::move(loaded));
   }
-  EGRET_ASSIGN(auto credentials, sources_.load(file.credentials, file.agent, earlier));
+  EGRET_ASSIGN(auto credentials,
+               sources_.load(file.credentials, file.agent,
+                             proxy::make_web(file.policy.upstream, roots), earlier));
+  for (vault::Credential& credential : credentials) {
+    credential.revoked = revoked_.contains({file.agent, credential.spec.name});
+  }
   return std::make_shared<const proxy::Agent>(file.agent, file.policy, std::move(credentials),
-                                              std::move(roots));
+                                              std::move(roots),
+                                              before != nullptr ? before->agent.get() : nullptr);
 }
 
 LiveAgents::Entry* LiveAgents::entry_for(const Path& path) {
@@ -181,13 +194,29 @@ LiveAgents::Report LiveAgents::follow_credentials() {
   if (!files.empty()) std::ranges::copy(vault_password_files(), std::back_inserter(files));
   std::ranges::sort(files);
   files.erase(std::unique(files.begin(), files.end()), files.end());
-  Report report;
   // A source can also fail, and mend, with no change to its file.
   const auto has_fault = [](const Entry& entry) {
     return count_faults(entry.agent->credentials) > 0;
   };
-  if (!credential_watch_.is_due(files, std::ranges::any_of(entries_, has_fault))) return report;
+  const bool due = credential_watch_.is_due(files, std::ranges::any_of(entries_, has_fault));
+  return due ? reload_credentials() : Report{};
+}
 
+LiveAgents::Report LiveAgents::answer_revoke(const control::Message& request) {
+  const std::string name(request.text("credential"));
+  const std::string_view agent = request.text("agent");
+  bool found = name.empty();
+  for (const Entry& entry : entries_) {
+    if (!agent.empty() && agent != entry.file.agent) continue;
+    if (vault::credential_named(entry.agent->credentials, name) == nullptr) continue;
+    revoked_.emplace(entry.file.agent, name);
+    found = true;
+  }
+  return found ? reload_credentials() : Report{{}, {"it has no credential of that name"}};
+}
+
+LiveAgents::Report LiveAgents::reload_credentials() {
+  Report report;
   bool changed = false;
   for (Entry& entry : entries_) {
     auto agent = make_agent(entry.file, &entry);

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "cli/live/file_watch.h"
@@ -44,6 +45,12 @@ class LiveAgents {
   };
 
   explicit LiveAgents(const Path& state_folder);
+  LiveAgents(LiveAgents&&) = default;
+  LiveAgents& operator=(LiveAgents&&) = delete;
+  ~LiveAgents();
+
+  // See vault::Sources. Call it before add().
+  void permit_login(const std::string& name) { sources_.permit_login(name); }
 
   // For the start, with a file that is complete. May ask for the vault's password.
   Status add(PolicyFile file);
@@ -64,6 +71,9 @@ class LiveAgents {
   // Answers the `reload` command of the control socket.
   Report answer_reload(const control::Message& request);
 
+  // Answers `revoke`: reads the list of revoked tokens again, and revokes any `credential` named.
+  Report answer_revoke(const control::Message& request);
+
   std::uint64_t reloads_applied() const { return applied_; }
   std::uint64_t reloads_rejected() const { return rejected_; }
   bool has_rejections() const { return !rejections_.empty(); }
@@ -72,6 +82,7 @@ class LiveAgents {
   enum class Cause { command, change };
 
   void configure_log();
+  Report reload_credentials();
   Report reload_files(Cause cause, const std::optional<Path>& only);
   Status reload_file(const Path& path, Cause cause, Report& report);
   void drop_all_but(const PolicyListing& listing, Report& report);
@@ -86,6 +97,8 @@ class LiveAgents {
   std::vector<Entry> entries_;
   RunLog* log_ = nullptr;
   Ways ways_;
+
+  std::set<std::pair<std::string, std::string>> revoked_;  // An agent and a credential of its.
 
   FileWatch policy_watch_;
   FileWatch credential_watch_;

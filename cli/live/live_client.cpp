@@ -15,7 +15,7 @@ Result<ClientSetup> client_from_message(const std::string& agent, const control:
   EGRET_ASSIGN(Destination proxy, Destination::parse(Scheme::http, message.text("proxy")));
   ClientSetup client{.agent = agent, .proxy = std::move(proxy)};
   for (const std::string& pair : message.texts("phantoms")) {
-    client.phantoms[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
+    client.phantoms.variables[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
   }
   return client;
 }
@@ -32,7 +32,7 @@ Result<std::vector<Path>> policies_meant(const Globals& globals, bool agent_name
 
 control::Message client_as_message(const ClientSetup& client) {
   std::vector<std::string> phantoms;
-  for (const auto& [name, phantom] : client.phantoms)
+  for (const auto& [name, phantom] : client.phantoms.variables)
     phantoms.push_back(fmt::format("{}={}", name, phantom));
   control::Message message;
   message.set("proxy", client.proxy.authority());

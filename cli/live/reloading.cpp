@@ -17,6 +17,15 @@ bool reload_runs(const Path& state_folder, const std::vector<control::LiveRun>& 
   control::Message request;
   request.set("command", "reload");
   if (only) request.set("policy", only->string());
+  return tell_runs(state_folder, runs, request);
+}
+
+bool goes_by(const control::LiveRun& run, const std::string& name) {
+  return run.id == name || std::ranges::find(run.agents, name) != run.agents.end();
+}
+
+bool tell_runs(const Path& state_folder, const std::vector<control::LiveRun>& runs,
+               const control::Message& request) {
   bool all_well = true;
   for (const control::LiveRun& run : runs) {
     const auto answer = control::ask(state_folder, run, request);

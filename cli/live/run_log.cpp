@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "vault/token_book.h"
 
 namespace egret::cli {
 namespace {
@@ -11,9 +12,10 @@ constexpr std::size_t run_id_length = 10;
 
 // Empty if nothing has changed.
 std::string_view change_between(const vault::Credential& before, const vault::Credential& now) {
+  if (now.revoked != before.revoked) return "revoked";
   if (now.fault) return before.fault ? "" : "unavailable";
   if (before.fault) return "restored";
-  return before.value.reveal() == now.value.reveal() ? "" : "rotated";
+  return before.has_same_values(now) ? "" : "rotated";
 }
 
 }  // namespace
@@ -51,11 +53,17 @@ void RunLog::note_rejection(std::string_view agent, const Path& file, const Erro
 
 bool RunLog::note_credentials(const proxy::Agent& now, const proxy::Agent* before) {
   for (const vault::Credential& credential : now.credentials) {
-    book_.open(now.name).chain.conceal(credential.spec.name, credential.value);
+    for (const vault::Role role : credential.roles()) {
+      book_.open(now.name).chain.conceal(credential.spec.name, Secret(credential.value_of(role)));
+    }
   }
   if (before == nullptr) return false;
 
-  bool differ = false;
+  bool differ =
+      !now.credentials.empty() && !before->credentials.empty() &&
+      !now.credentials.front().tokens->revokes_the_same(*before->credentials.front().tokens);
+  if (differ)
+    book_.record(now.name, "credential", {{"change", std::string_view("tokens_revoked")}});
   for (const vault::Credential& credential : now.credentials) {
     const auto* earlier = vault::credential_named(before->credentials, credential.spec.name);
     const std::string_view change = earlier != nullptr ? change_between(*earlier, credential) : "";

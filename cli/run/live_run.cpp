@@ -59,7 +59,7 @@ Status RunKeeper::fit_to_sandbox(PolicyFile& policy) const {
     if (known == first_.credentials.end()) {
       policy.warnings.push_back(
           fmt::format("the new credential {} waits for the next run", spec.name));
-    } else if (known->source.text() != spec.source.text()) {
+    } else if (!known->has_same_sources(spec)) {
       return error("the source of {} cannot change during a run", spec.name);
     } else {
       kept.push_back(std::move(spec));
@@ -78,6 +78,7 @@ Status RunKeeper::fit_to_sandbox(PolicyFile& policy) const {
 
 control::Message RunKeeper::answer(const control::Message& request) {
   if (request.text("command") == "reload") return agents_.answer_reload(request).as_answer();
+  if (request.text("command") == "revoke") return agents_.answer_revoke(request).as_answer();
   return LiveAgents::Report::unknown_command().as_answer();
 }
 

@@ -12,6 +12,7 @@ namespace egret::cli {
 // What `run` and `shell` are told on the command line.
 struct RunOptions {
   std::vector<std::string> allow;
+  std::vector<std::string> login;
   std::optional<std::string> workspace;
   std::optional<std::string> backend;
   std::optional<std::string> image;
@@ -22,6 +23,7 @@ struct RunOptions {
   std::vector<Parameter> parameters() {
     return {
         {"--allow", &allow, "Allow this too, for this run alone", "RULE"},
+        {"--login", &login, "Keep the tokens of the agent's next login as this credential", "NAME"},
         {"-w,--workspace", &workspace, "The folder that the command works in", "DIR"},
         {"--backend",
          &backend,

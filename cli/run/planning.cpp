@@ -28,6 +28,7 @@ void print_credentials(const std::vector<vault::CredentialSpec>& credentials) {
   for (const vault::CredentialSpec& credential : credentials) {
     print("  {}, from {}", credential.name, printable(credential.source.text()));
     for (const auto& rule : credential.hosts.rules()) print("    for {}", printable(rule.text()));
+    for (const auto& file : credential.files) print("    in ~/{}", printable(file.first.native()));
   }
 }
 
@@ -92,9 +93,10 @@ Result<sandbox::PlanRequest> plan_request(const PolicyFile& policy, const RunOpt
     if (failure) return error("-w: \"{}\" is not a folder", printable(*options.workspace));
   }
   for (const vault::CredentialSpec& credential : policy.credentials) {
-    const vault::Source& source = credential.source;
-    if (source.kind == vault::Source::Kind::env) request.secret_variables.push_back(source.name);
-    if (source.kind == vault::Source::Kind::file) request.secret_files.emplace_back(source.name);
+    std::ranges::copy(credential.secret_variables(), std::back_inserter(request.secret_variables));
+    std::ranges::copy(credential.secret_files(), std::back_inserter(request.secret_files));
+    for (const auto& variable : credential.variables)
+      request.secret_variables.push_back(variable.first);
   }
   for (const mirrors::Findings& found : policy.mirrors) {
     auto& env = request.settings.env;  // The policy's own come later, and win.
@@ -108,8 +110,10 @@ Result<sandbox::PlanRequest> plan_request(const PolicyFile& policy, const RunOpt
 Result<int> print_plan(const PolicyFile& policy, const RunOptions& options) {
   EGRET_ASSIGN(const Path state, state_folder());
   EGRET_ASSIGN(sandbox::PlanRequest request, plan_request(policy, options, state));
-  for (const auto& credential : policy.credentials)
-    request.phantoms[credential.name] = "(a phantom)";
+  for (const auto& credential : policy.credentials) {
+    for (const auto& variable : credential.variables)
+      request.phantoms[variable.first] = "(a phantom)";
+  }
   EGRET_ASSIGN(const sandbox::SandboxPlan plan, sandbox::make_plan(request));
   for (const auto& warning : plan.warnings) say("warning: {}", warning);
 

@@ -119,6 +119,7 @@ std::optional<int> Service::attend(const Fd& signals, std::chrono::milliseconds 
 control::Message Service::answer(const control::Message& request) {
   const std::string_view command = request.text("command");
   if (command == "reload") return tell_operator(parts_.agents.answer_reload(request)).as_answer();
+  if (command == "revoke") return tell_operator(parts_.agents.answer_revoke(request)).as_answer();
   LiveAgents::Report report;
   if (command == "health") {
     if (const Status ready = sidecar_->readiness(); !ready) report.errors = {ready.error().message};
@@ -186,11 +187,8 @@ Status Service::export_files() const {
 }
 
 ClientSetup Service::client_of(const proxy::Agent& agent) const {
-  ClientSetup client{.agent = agent.name,
-                     .proxy = proxy_at(listener_for(agent.name, listeners_).value())};
-  for (const auto& credential : agent.credentials)
-    client.phantoms[credential.spec.name] = credential.phantom;
-  return client;
+  return {agent.name, vault::delivery_of(agent.credentials),
+          proxy_at(listener_for(agent.name, listeners_).value())};
 }
 
 }  // namespace egret::cli

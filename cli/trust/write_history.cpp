@@ -172,6 +172,11 @@ bool WriteHistory::may_have_linked(const Path& folder) const {
                              [&](const Step& step) { return step.link && was_exposed(step, 0); });
 }
 
+bool WriteHistory::has_held(const Path& path) const {
+  return std::ranges::any_of(places_,
+                             [&path](const auto& place) { return is_within(path, place.first); });
+}
+
 std::vector<Path> WriteHistory::places_that_held(const Path& link) const {
   const auto steps = steps_to(link);
   const auto step = std::ranges::find(steps, link, &Step::path);

@@ -38,6 +38,9 @@ class WriteHistory {
   // Whether a link on the way to `folder` may have been made during such a run.
   bool may_have_linked(const Path& folder) const;
 
+  // Whether `path`, which has no link in it, is in a place that some run could write.
+  bool has_held(const Path& path) const;
+
   // The places that hold `link`, a real path, and that a run could write while the link existed.
   // Its own time of change clears nothing: moving the folder around it leaves that as it was.
   std::vector<Path> places_that_held(const Path& link) const;

@@ -23,3 +23,4 @@ allow:
 credential:
   hosts: [gitlab.com]
   in: [header:Private-Token, header:Authorization]
+  key_queries: [private_token, job_token, bearer_token]

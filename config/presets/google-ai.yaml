@@ -16,3 +16,4 @@ allow:
 credential:
   hosts: [generativelanguage.googleapis.com]
   in: [header:X-Goog-Api-Key, header:Authorization]
+  key_queries: [key, $key]

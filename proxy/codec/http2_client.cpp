@@ -1,5 +1,6 @@
 #include "proxy/codec/http2_client.h"
 
+#include "net/loop.h"
 #include "net/task_group.h"
 #include "proxy/codec/http2_session.h"
 #include "proxy/limits.h"
@@ -13,7 +14,14 @@ class Http2Client final : public ClientExchange {
 
   // False if the client gave the stream up before it had said what it wanted.
   net::Task<bool> read_request(Scheme scheme) {
-    auto in_time = co_await net::within(limits::request_head_time, stream_.read_head());
+    // Nearly every head is whole by then, and needs no timer.
+    co_await net::Loop::current().soon();
+    std::optional<Result<Http2Stream::Head, Failure>> in_time;
+    if (stream_.has_head()) {
+      in_time = co_await stream_.read_head();
+    } else {
+      in_time = co_await net::within(limits::request_head_time, stream_.read_head());
+    }
     auto head = in_time ? std::move(*in_time)
                         : Failure{Side::client, "the head did not arrive in time",
                                   Failure::Kind::malformed};

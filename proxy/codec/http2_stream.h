@@ -45,6 +45,7 @@ class Http2Stream final : public Body {
   // wait. Ends when the last frame has been written out.
   net::Task<Progress> send(std::span<const http::OutgoingField> fields, http::Extent extent,
                            Body& body);
+  bool has_head() const { return !heads_.empty(); }
   bool has_sent_head() const { return head_submitted_; }
 
   // Ends if the stream is closed before send() has finished.

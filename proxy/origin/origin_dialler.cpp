@@ -41,35 +41,41 @@ bool OriginDialler::is_forwarded(const ClearedRequest& cleared) {
 
 net::Task<Result<OriginDialler::Connection, Failure>> OriginDialler::dial(
     const ClearedRequest& cleared, Versions versions) {
-  auto made = co_await net::within(limits::connect_time, connect(cleared, versions));
+  const Request& request = cleared.request();
+  const Call call{request.destination, cleared.route(), versions, is_forwarded(cleared),
+                  request.carriage != policy::Carriage::http};
+  auto made = co_await net::within(limits::connect_time, connect(call));
   if (made && *made) co_return std::move(**made);
   if (made) co_return Failure{Side::origin, made->error().message};
-  co_return Failure{Side::origin,
-                    fmt::format("{}{} did not answer within {} seconds",
-                                cleared.request().destination.authority(),
-                                cleared.route().proxy() != nullptr ? " or the upstream proxy" : "",
-                                limits::connect_time.count()),
-                    Failure::Kind::timed_out};
+  co_return Failure{
+      Side::origin,
+      fmt::format("{}{} did not answer within {} seconds", request.destination.authority(),
+                  cleared.route().proxy() != nullptr ? " or the upstream proxy" : "",
+                  limits::connect_time.count()),
+      Failure::Kind::timed_out};
 }
 
-net::Task<Result<OriginDialler::Connection>> OriginDialler::connect(const ClearedRequest& cleared,
-                                                                    Versions versions) {
-  const Request& request = cleared.request();
-  const policy::Proxy* proxy = cleared.route().proxy();
-  auto socket = co_await net::dial(network_, cleared.route().addresses());
+net::Task<Result<OriginDialler::Connection>> OriginDialler::dial_own(const Destination& destination,
+                                                                     const Route& route) {
+  return connect({destination, route, Versions::http1});
+}
+
+net::Task<Result<OriginDialler::Connection>> OriginDialler::connect(Call call) {
+  const policy::Proxy* proxy = call.route.proxy();
+  auto socket = co_await net::dial(network_, call.route.addresses());
   if (!socket)
     co_return error("{}{}", proxy != nullptr ? "upstream proxy: " : "", socket.error().message);
   const Endpoint address = socket->peer();
-  if (proxy != nullptr && !is_forwarded(cleared)) {
-    EGRET_CO_TRY(co_await open_proxy_tunnel(*socket, *proxy, request.destination));
+  if (proxy != nullptr && !call.forwarded) {
+    EGRET_CO_TRY(co_await open_proxy_tunnel(*socket, *proxy, call.destination));
   }
-  if (request.destination.scheme == Scheme::http || request.carriage != policy::Carriage::http) {
+  if (call.destination.scheme == Scheme::http || call.uninspected) {
     co_return Connection{std::make_unique<net::Socket>(std::move(*socket)), address,
-                         versions == Versions::http2, is_forwarded(cleared)};
+                         call.versions == Versions::http2, call.forwarded};
   }
-  const auto offer = versions == Versions::http1 ? tls::Offer::http1 : tls::Offer::both;
+  const auto offer = call.versions == Versions::http1 ? tls::Offer::http1 : tls::Offer::both;
   EGRET_CO_ASSIGN(auto stream,
-                  co_await connector_.connect(std::move(*socket), request.destination.host, offer));
+                  co_await connector_.connect(std::move(*socket), call.destination.host, offer));
   const bool http2 = stream->protocol() == tls::http2_protocol;
   co_return Connection{std::move(stream), address, http2};
 }

@@ -27,12 +27,23 @@ class OriginDialler {
 
   net::Task<Result<Connection, Failure>> dial(const ClearedRequest& cleared, Versions versions);
 
+  // For the gateway's own requests, in HTTP/1.1, to a place that the operator named.
+  net::Task<Result<Connection>> dial_own(const Destination& destination, const Route& route);
+
   // Plain HTTP/1 is handed to a corporate proxy request by request, since most allow no tunnel to
   // port 80.
   static bool is_forwarded(const ClearedRequest& cleared);
 
  private:
-  net::Task<Result<Connection>> connect(const ClearedRequest& cleared, Versions versions);
+  struct Call {
+    const Destination& destination;
+    const Route& route;
+    Versions versions;
+    bool forwarded = false;
+    bool uninspected = false;
+  };
+
+  net::Task<Result<Connection>> connect(Call call);
 
   const net::Network network_ = net::host_network;
   tls::Connector connector_;

@@ -8,12 +8,24 @@ net::Task<Result<http::ResponseHead, Failure>> FilteredOrigin::receive(
     const http::RequestHead& sent) {
   auto response = co_await origin_.receive(sent);
   if (!response) co_return response;
-  for (const auto& filter : request_.agent->stages.filters) {
-    const Status passed = filter->filter_head(request_, *response);
+  // What a tunnel carries is not inspected, and its head is the gateway's own.
+  if (request_.carriage != policy::Carriage::http) co_return response;
+  const auto& filters = request_.agent->stages.filters;
+  for (const auto& filter : filters) {
+    const Status passed = filter->filter_head(request_, *response, findings_);
     if (!passed) co_return Failure{Side::origin, passed.error().message};
   }
-  if (sent.is_websocket() && response->body.is_tunnel())
-    frames_.emplace(origin_.body(), Side::origin);
+  if (response->is_interim() || response->body.is_empty()) co_return response;
+
+  if (response->body.is_tunnel()) body_ = &frames_.emplace(*body_, Side::origin);
+  for (const auto& filter : filters) {
+    auto opened = filter->open_body(request_, *response, findings_);
+    if (!opened) co_return Failure{Side::origin, opened.error().message};
+    if (!*opened) continue;
+    FilteredBody& layer = layers_.emplace_front(*body_, std::move(*opened));
+    body_ = &layer;
+    if (layer.prefers_whole()) EGRET_CO_TRY(co_await layer.gather(*response));
+  }
   co_return response;
 }
 

@@ -27,6 +27,10 @@ class Journal {
   };
   void record_refused(const Connection& connection, const Denial& denial);
 
+  void conceal(std::string_view name, const Secret& value) {
+    book_.open(agent_).chain.conceal(name, value);
+  }
+
   // Counts a denial for the run's summary.
   void tally_denial(std::string_view what, const Denial& denial);
   void tally_expected_denial() { ++book_.open(agent_).tally.expected_denials; }

@@ -4,11 +4,20 @@
 
 namespace egret::proxy {
 
-std::optional<Denial> decide_and_inspect(Request& request) {
-  const policy::Query query = request.query();
-  request.decision = request.agent->policy.decide(query);
+void decide(Request& request) { request.decision = request.agent->policy.decide(request.query()); }
+
+bool needs_body(const Request& request) {
+  const auto needs_it = [&request](const auto& inspector) {
+    return inspector->needs_body(request);
+  };
+  const http::Extent& body = request.head.body;
+  return request.decision.allowed() && !body.is_empty() && !body.is_tunnel() &&
+         std::ranges::any_of(request.agent->stages.inspectors, needs_it);
+}
+
+std::optional<Denial> inspect(Request& request) {
   std::optional<Denial> denial;
-  if (!request.decision.allowed()) denial = denial_for(request.decision, query);
+  if (!request.decision.allowed()) denial = denial_for(request.decision, request.query());
   for (const auto& inspector : request.agent->stages.inspectors) {
     auto objection = inspector->inspect(request);
     if (!denial) denial = std::move(objection);
@@ -19,8 +28,13 @@ std::optional<Denial> decide_and_inspect(Request& request) {
 std::optional<Denial> objection_of(std::shared_ptr<const Agent> agent, const Request& request,
                                    const Route* route) {
   Request afresh{std::move(agent), request.head, request.destination, request.carriage};
+  afresh.time = request.time;
+  afresh.body = request.body;
+  afresh.signature = request.signature;
+  afresh.deputy = request.deputy;
+  decide(afresh);
   // Only the policy's word ends a request. A passing fault, such as a source that fails, does not.
-  if (auto denial = decide_and_inspect(afresh); denial && denial->is_lasting()) return denial;
+  if (auto denial = inspect(afresh); denial && denial->is_lasting()) return denial;
 
   const Destination& destination = request.destination;
   if (route != nullptr && !route->is_permitted_by(afresh.agent->policy.upstream, destination)) {

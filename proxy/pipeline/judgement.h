@@ -8,8 +8,14 @@
 
 namespace egret::proxy {
 
-// Puts a normalised request to its agent's policy and inspectors.
-std::optional<Denial> decide_and_inspect(Request& request);
+// Puts a normalised request to its agent's policy.
+void decide(Request& request);
+
+// Whether inspect() should wait for the whole body of a request that has been decided on.
+bool needs_body(const Request& request);
+
+// The policy's objection, or else the first of the inspectors'.
+std::optional<Denial> inspect(Request& request);
 
 // Why `agent`, a later snapshot, would not let an allowed request go on. `route` is null until the
 // request has one.

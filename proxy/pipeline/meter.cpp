@@ -22,6 +22,7 @@ void Meter::count(const audit::RequestRecord& request) {
 
 void Meter::count(const audit::OutcomeRecord& outcome) {
   ++outcomes.at(static_cast<std::size_t>(outcome.outcome));
+  for (const std::string& name : outcome.findings) add_one(findings, name);
   bytes_out += outcome.bytes_out;
   bytes_in += outcome.bytes_in;
   const auto* bound = std::ranges::lower_bound(duration_bounds_ms, outcome.duration_ms);

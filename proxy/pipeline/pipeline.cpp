@@ -5,11 +5,13 @@
 #include "proxy/limits.h"
 #include "proxy/origin/own_listeners.h"
 #include "proxy/pipeline/cleared_request.h"
+#include "proxy/pipeline/deputy_origin.h"
 #include "proxy/pipeline/filtered_origin.h"
 #include "proxy/pipeline/judgement.h"
 #include "proxy/pipeline/normalise.h"
 #include "proxy/pipeline/replies.h"
 #include "proxy/pipeline/request_log.h"
+#include "proxy/pipeline/whole_body.h"
 
 namespace egret::proxy {
 namespace {
@@ -46,7 +48,7 @@ class Pipeline::Passage : public net::Link {
   }
   ~Passage() { --pipeline_.passages_; }
 
-  // Admit, normalise, decide, inspect. None of these waits or sends anything.
+  // Admit, normalise, decide, and inspect unless that needs the body. None of these waits.
   std::optional<Denial> judge() {
     if (const auto& flaw = client_.flaw()) {
       return flaw->too_large ? Denial{"head_too_large", flaw->message, 431}
@@ -62,7 +64,10 @@ class Pipeline::Passage : public net::Link {
     if (!upload_.rewind() && first.error().kind == Failure::Kind::malformed) {
       return bad_request(first.error().message);
     }
-    return decide_and_inspect(request_);
+    decide(request_);
+    if (!needs_body(request_)) return inspect(request_);
+    whole_.emplace(pipeline_.whole_bytes_);
+    return std::nullopt;
   }
 
   net::Task<> refuse(Denial denial) {
@@ -74,16 +79,24 @@ class Pipeline::Passage : public net::Link {
     co_await send_reply(client_, std::move(reply));
   }
 
-  // Resolve and vet, record, add credentials, send.
+  // Inspect the body, wait, resolve and vet, record, add credentials, send.
   net::Task<> forward() {
     pipeline_.allowed_.append(*this);
+    if (whole_) {
+      upload_.commit();
+      auto body = co_await whole_->read(client_, request_.head, upload_);
+      if (!body) co_return co_await give_up(body.error());
+      request_.body = std::move(*body);
+      if (auto denial = inspect(request_)) co_return co_await refuse(std::move(*denial));
+    }
+    for (const auto& gate : request_.agent->stages.gates) {
+      if (!gate->holds(request_)) continue;
+      auto denial = co_await gate->wait(request_, pipeline_.journal_);
+      if (denial) co_return co_await refuse(std::move(*denial));
+    }
     auto route = co_await Route::find(pipeline_.resolver_, request_.agent->policy.upstream,
                                       request_.destination);
-    if (!route) {
-      if (const auto* denial = std::get_if<Denial>(&route.error()))
-        co_return co_await refuse(*denial);
-      co_return co_await fail(std::get<Failure>(route.error()));
-    }
+    if (!route) co_return co_await give_up(route.error());
     route_ = &*route;
     if (auto denial = check_route()) co_return co_await refuse(std::move(*denial));
 
@@ -141,24 +154,41 @@ class Pipeline::Passage : public net::Link {
 
   net::Task<Progress> send(const ClearedRequest& cleared) {
     const Request& request = cleared.request();
-    http::SecretFields secrets;
-    for (const auto& injector : request.agent->stages.injectors) injector->inject(request, secrets);
-
     Pool::Wish wish;
     for (int tries = 1;; ++tries) {
-      EGRET_CO_ASSIGN(const auto origin, co_await pool_->begin(cleared, wish));
-      if (request.head.expects_continue && tries == 1) {
+      Injection injection(request.head);
+      Pool::Exchange origin;
+      if (request.deputy != nullptr) {
+        origin = std::make_unique<DeputyOrigin>(request, pipeline_.journal_);
+      } else {
+        EGRET_CO_ASSIGN(origin, co_await pool_->begin(cleared, wish));
+      }
+      if (request.head.expects_continue && tries == 1 && !whole_) {
         const http::ResponseHead go_on{100, "Continue"};
         EGRET_CO_TRY(co_await client_.send_interim(go_on));
       }
-      FilteredOrigin filtered(*origin, request);
-      auto relayed =
-          co_await relay(client_, filtered, request.head, secrets, upload_, log_.delivery());
+      inject(request, injection);
+      FilteredOrigin filtered(*origin, request, log_.later_findings());
+      auto relayed = co_await relay(client_, filtered, injection.head(), injection.fields(),
+                                    upload_, log_.delivery());
       if (relayed || tries == limits::tries || !plan_retry(relayed.error(), request.head, wish) ||
           !upload_.rewind()) {
         co_return relayed;
       }
     }
+  }
+
+  void inject(const Request& request, Injection& injection) {
+    for (const auto& injector : request.agent->stages.injectors)
+      injector->inject(request, injection);
+    std::optional<std::string_view> text;
+    if (request.body) text = injection.body() ? injection.body()->reveal() : *request.body;
+    upload_.substitute(text, injection.upload_filter.get());
+  }
+
+  net::Task<> give_up(const std::variant<Denial, Failure>& lack) {
+    const auto* denial = std::get_if<Denial>(&lack);
+    return denial != nullptr ? refuse(*denial) : fail(std::get<Failure>(lack));
   }
 
   net::Task<> fail(const Failure& failure) {
@@ -194,6 +224,7 @@ class Pipeline::Passage : public net::Link {
   WebSocketBody frames_;
   Upload upload_;
   RequestLog log_;
+  std::optional<WholeBody> whole_;
   const Route* route_ = nullptr;
   std::optional<ClearedRequest> cleared_;
   std::optional<Denial> objection_;

@@ -14,8 +14,8 @@ namespace egret::proxy {
 
 // Takes every request, from every protocol and entry point, through the same phases:
 //
-//   admit, normalise, decide, inspect, resolve and vet, record, add credentials, send, filter,
-//   record
+//   admit, normalise, decide, inspect, wait, resolve and vet, record, add credentials, send,
+//   filter, record
 class Pipeline {
  public:
   // `own_listeners` are never dialled, and must outlive the pipeline.
@@ -46,6 +46,7 @@ class Pipeline {
   std::span<const Endpoint> own_listeners_;
   std::shared_ptr<Pool> pool_;  // Replaced with the roots that its connections were verified by.
   std::size_t passages_ = 0;
+  std::size_t whole_bytes_ = 0;
   std::uint64_t begun_ = 0;
   net::Link allowed_;  // The passages that a new policy could end.
 };

@@ -20,6 +20,7 @@ std::string_view phrase_for(int status) {
     case 400: return "Bad Request";
     case 403: return "Forbidden";
     case 407: return "Proxy Authentication Required";
+    case 413: return "Content Too Large";
     case 426: return "Upgrade Required";
     case 431: return "Request Header Fields Too Large";
     case 502: return "Bad Gateway";

@@ -6,10 +6,24 @@
 
 namespace egret::proxy {
 
-void Request::add_finding(std::string_view name) {
-  if (std::find(findings.begin(), findings.end(), name) == findings.end()) {
-    findings.emplace_back(name);
+void Findings::add(std::string_view name) {
+  if (std::ranges::find(names, name) == names.end()) names.emplace_back(name);
+}
+
+bool Request::carries(const vault::Credential* credential) const {
+  return std::ranges::find(credentials, credential) != credentials.end();
+}
+
+void Request::carry(const vault::Credential& credential) {
+  if (!carries(&credential)) credentials.push_back(&credential);
+}
+
+std::string_view Request::real_value(const vault::Credential& carried, vault::Role role) const {
+  if (!carried.lease) return carried.value_of(role);
+  for (const auto& [credential, grant] : grants) {
+    if (credential == &carried) return (*grant)[role];
   }
+  return {};
 }
 
 std::string Request::summary() const {

@@ -8,11 +8,13 @@
 #include "base/destination.h"
 #include "http/head.h"
 #include "policy/policy.h"
+#include "proxy/aws/signature.h"
 #include "vault/credential.h"
 
 namespace egret::proxy {
 
 struct Agent;
+class Deputy;
 
 // What a connection has said about where its requests go, before any of them is read.
 struct Entry {
@@ -29,6 +31,13 @@ struct Entry {
   bool transparent = false;
 };
 
+// What stages have noticed, by name, each once.
+struct Findings {
+  std::vector<std::string> names;
+
+  void add(std::string_view name);
+};
+
 // A request on its way through the pipeline.
 struct Request {
   std::shared_ptr<const Agent> agent;
@@ -39,7 +48,19 @@ struct Request {
   policy::Decision decision;
   std::vector<std::string> other_methods;  // What its origin might take its method to be.
   std::vector<const vault::Credential*> credentials;  // Those that it will carry.
-  std::vector<std::string> findings;
+  Findings findings;
+
+  vault::Moment time = vault::moment_now();       // When it came.
+  std::shared_ptr<const std::string> body;        // All of it, if an inspector needs that.
+  std::shared_ptr<const aws::Checked> signature;  // The agent's, if it is to be signed again.
+  const Deputy* deputy = nullptr;
+
+  // The values of those credentials that have a lease.
+  std::vector<std::pair<const vault::Credential*, std::shared_ptr<const vault::Grant>>> grants;
+
+  void carry(const vault::Credential& credential);
+  bool carries(const vault::Credential* credential) const;
+  std::string_view real_value(const vault::Credential& carried, vault::Role role) const;
 
   std::string_view method() const {
     return head.is_websocket() ? std::string_view("WEBSOCKET") : head.method;
@@ -48,8 +69,6 @@ struct Request {
   policy::Query query_as(std::string_view other) const {
     return {other, destination, head.path(), carriage};
   }
-
-  void add_finding(std::string_view name);
 
   // `GET https://example.com/path`, short and fit for one line of a terminal.
   std::string summary() const;

@@ -16,6 +16,7 @@ RequestLog::~RequestLog() {
       .bytes_in = delivery_.bytes,
       .duration_ms = static_cast<std::uint64_t>(duration / std::chrono::milliseconds(1)),
       .error = error_,
+      .findings = later_findings_.names,
   });
 }
 
@@ -36,7 +37,7 @@ audit::RequestRecord RequestLog::describe() const {
       .path = request_.head.path(),
       .query = request_.head.query(),
       .client = entry_.client,
-      .findings = request_.findings,
+      .findings = request_.findings.names,
   };
 }
 

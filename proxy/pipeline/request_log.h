@@ -25,6 +25,7 @@ class RequestLog {
 
   bool has_intent() const { return intent_.has_value(); }
 
+  Findings& later_findings() { return later_findings_; }
   Delivery& delivery() { return delivery_; }
 
   // Says how it ended, if not completely. Without this, an incomplete response was cancelled.
@@ -42,6 +43,7 @@ class RequestLog {
   bool denied_ = false;
   std::optional<audit::Sequence> intent_;
   Delivery delivery_;
+  Findings later_findings_;  // Those that come too late for the intent.
   audit::Outcome outcome_ = audit::Outcome::cancelled;
   std::string error_;
 };

@@ -7,24 +7,62 @@
 #include <vector>
 
 #include "http/head.h"
+#include "net/task.h"
+#include "proxy/pipeline/body_filter.h"
 #include "proxy/pipeline/denial.h"
+#include "proxy/pipeline/injection.h"
+#include "proxy/pipeline/replies.h"
 #include "proxy/pipeline/request.h"
 
 namespace egret::proxy {
+
+class Journal;
 
 // Looks at a well-formed request before anything is resolved or sent. It also sees those that the
 // policy denies, so that their records have their findings.
 class Inspector {
  public:
   virtual ~Inspector() = default;
+
+  // If any says yes, a request that the policy allows has its whole body before any inspects it.
+  virtual bool needs_body(const Request& /*request*/) const { return false; }
+
   virtual std::optional<Denial> inspect(Request& request) const = 0;
 };
 
-// Adds real credentials to a request that has been cleared.
+// Suspends a request that has passed inspection, before anything is resolved or sent.
+class Gate {
+ public:
+  virtual ~Gate() = default;
+  virtual bool holds(const Request& request) const = 0;
+  virtual net::Task<std::optional<Denial>> wait(Request& request, Journal& journal) const = 0;
+};
+
+// Answers a cleared request in its origin's place. An inspector names one in the request.
+class Deputy {
+ public:
+  virtual ~Deputy() = default;
+  virtual net::Task<Result<Reply>> answer(const Request& request, Journal& journal) const = 0;
+};
+
+// Adds real credentials to a request that has been cleared, afresh for each try.
 class Injector {
  public:
   virtual ~Injector() = default;
-  virtual void inject(const Request& request, http::SecretFields& secrets) const = 0;
+  virtual void inject(const Request& request, Injection& injection) const = 0;
+};
+
+// A filter's dealings with the body of one final response.
+class ResponseFilter : public BodyFilter {
+ public:
+  // Whether the head should wait a moment, in case the body is small and comes whole.
+  virtual bool prefers_whole() const = 0;
+
+  // If it does, this is called first. A result takes the body's place, as a body with no coding,
+  // and pass() is then not called.
+  virtual std::optional<std::string> rewrite(std::string_view whole) = 0;
+
+  virtual void filter_trailers(http::Headers& trailers) = 0;
 };
 
 // Sees each of the origin's responses, interim ones too, before the client does.
@@ -33,11 +71,21 @@ class Filter {
   virtual ~Filter() = default;
 
   // An error keeps the response from the client, who gets 502 with its message.
-  virtual Status filter_head(const Request& request, http::ResponseHead& response) const = 0;
+  // `findings` go into the request's outcome, and outlive the result of open_body().
+  virtual Status filter_head(const Request& request, http::ResponseHead& response,
+                             Findings& findings) const = 0;
+
+  // Null if it has no interest in the body.
+  virtual Result<std::unique_ptr<ResponseFilter>> open_body(const Request& /*request*/,
+                                                            const http::ResponseHead& /*response*/,
+                                                            Findings& /*findings*/) const {
+    return nullptr;
+  }
 };
 
 struct Stages {
   std::vector<std::shared_ptr<const Inspector>> inspectors;
+  std::vector<std::shared_ptr<const Gate>> gates;
   std::vector<std::shared_ptr<const Injector>> injectors;
   std::vector<std::shared_ptr<const Filter>> filters;
 };

@@ -4,8 +4,27 @@
 
 namespace egret::proxy {
 
+void Upload::substitute(std::optional<std::string_view> text, BodyFilter* filter) {
+  text_ = text;
+  filter_ = filter;
+}
+
 Result<Chunk, Failure> Upload::take() {
+  for (;;) {
+    auto chunk = take_unfiltered();
+    if (filter_ == nullptr || !chunk || chunk->is_pause()) return chunk;
+    const auto passed = filter_->pass(chunk->bytes, chunk->last);
+    if (!passed) return Failure{Side::client, passed.error().message, Failure::Kind::malformed};
+    if (chunk->last || !passed->empty()) return Chunk{*passed, chunk->last};
+  }
+}
+
+Result<Chunk, Failure> Upload::take_unfiltered() {
   if (held_) return Chunk{};
+  if (text_) {
+    size_ = text_->size();
+    return Chunk{*text_, true};
+  }
   if (std::exchange(replay_kept_, false)) {
     size_ += kept_.size();
     return Chunk{kept_};
@@ -34,6 +53,7 @@ void Upload::keep_latest() {
 }
 
 bool Upload::rewind() {
+  if (text_) return true;
   if (!replayable_) return false;
   replayed_ = replay_kept_ = !kept_.empty();
   replay_latest_ = !latest_.is_pause();

@@ -6,6 +6,7 @@
 
 #include "http/head.h"
 #include "proxy/codec/body.h"
+#include "proxy/pipeline/body_filter.h"
 
 namespace egret::proxy {
 
@@ -23,6 +24,10 @@ class Upload final : public Body {
 
   void open_tunnel();
 
+  // For the next try: a text to give in the body's place, once all of that has been taken, and a
+  // filter. Either may be null, and each must outlive the try.
+  void substitute(std::optional<std::string_view> text, BodyFilter* filter);
+
   // Goes back to the start, if it can.
   [[nodiscard]] bool rewind();
 
@@ -32,11 +37,15 @@ class Upload final : public Body {
   std::uint64_t size() const { return size_; }  // Taken so far.
 
  private:
+  Result<Chunk, Failure> take_unfiltered();
   void keep_latest();
 
   Body& source_;
   bool held_;
   net::Signal opened_;
+
+  std::optional<std::string_view> text_;
+  BodyFilter* filter_ = nullptr;
 
   std::string kept_;  // What came before latest_. A body of one chunk is never copied.
   Chunk latest_;

@@ -19,7 +19,7 @@ void Worker::adopt(std::shared_ptr<const Roster> roster) {
     for (const auto& [name, member] : before->members()) {
       if (roster_->members().contains(name)) continue;
       desks_.at(name).pipeline().adopt(std::make_shared<const Agent>(
-          name, policy::Policy(), std::vector<vault::Credential>(), member.agent->roots));
+          name, policy::Policy(), std::vector<vault::Credential>(), member.agent->roots, nullptr));
     }
   }
 }

@@ -4,7 +4,8 @@
 
 namespace egret::proxy {
 
-Status IgnoredUpgrade::filter_head(const Request& request, http::ResponseHead& response) const {
+Status IgnoredUpgrade::filter_head(const Request& request, http::ResponseHead& response,
+                                   Findings& /*findings*/) const {
   const bool served = response.status >= 200 && response.status < 400;
   if (!served || !request.head.is_websocket()) return {};
   if (request.agent->policy.decide(request.query_as("GET")).allowed()) return {};

@@ -8,7 +8,8 @@ namespace egret::proxy {
 // client may have that answer only if the policy allows the GET.
 class IgnoredUpgrade final : public Filter {
  public:
-  Status filter_head(const Request& request, http::ResponseHead& response) const override;
+  Status filter_head(const Request& request, http::ResponseHead& response,
+                     Findings& findings) const override;
 };
 
 }  // namespace egret::proxy

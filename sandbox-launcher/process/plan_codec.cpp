@@ -20,8 +20,9 @@ void each_field(Record& record, Visitor& visit) {
     all(kind, path, is_pattern, file, reason);
   } else if constexpr (std::is_same_v<Type, SandboxPlan>) {
     auto& [command, workspace, folder, environment, nested, mounts, links, covers, files,
-           git_folders, git_baselines, backend, image, container_folders, policy_files, warnings] =
-        record;
+           home_files, git_folders, git_baselines, backend, image, container_folders, policy_files,
+           warnings] = record;
+    // The launcher has written the files in HOME already.
     all(command, workspace, folder, environment, nested, mounts, links, covers, files, git_folders,
         git_baselines, backend, image, container_folders, policy_files, warnings);
   } else if constexpr (std::is_same_v<Type, Image>) {

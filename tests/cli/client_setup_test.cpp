@@ -18,7 +18,8 @@ using testing::HasSubstr;
 class ClientExport : public testing::Test {
  protected:
   Status write(const std::string& agent, const std::string& phantom = "phantom") const {
-    const ClientSetup client{agent, {{"KEY", phantom}}, proxy_at({IpAddress::v4(0), 3128})};
+    const ClientSetup client{
+        agent, {.variables = {{"KEY", phantom}}}, proxy_at({IpAddress::v4(0), 3128})};
     return export_client_files(folder, {&client, 1}, temp.path(), "the CA\n");
   }
 

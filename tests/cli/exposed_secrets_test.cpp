@@ -5,6 +5,7 @@
 #include "tests/support/results.h"
 #include "tests/support/scoped_variable.h"
 #include "tests/support/temp_folder.h"
+#include "vault/store.h"
 
 namespace egret::cli {
 namespace {

@@ -63,7 +63,7 @@ def test_both_bodies_stream_at_once_and_end_in_trailers(client, origin):
 
     call = client.open("POST", "/echo").head()
     chunks = call.chunks()
-    for word in b"one", b"two", b"three":
+    for word in b"one ", b"two ", b"three ":
         call.write(word)
         assert next(chunks) == word
     call.end({"x-mine": "1", "authorization": "late"})
@@ -108,12 +108,12 @@ def test_a_cut_response_is_not_a_clean_end(client, keyed, origin):
     @origin.route("/")
     def cut(exchange):
         exchange.begin()
-        exchange.write(b"half")
+        exchange.write(b"half ")
         read.wait(PATIENCE)
         exchange.break_off()
 
     chunks = client.open("GET", "/", end=True).head().chunks()
-    assert next(chunks) == b"half"
+    assert next(chunks) == b"half "
     read.set()
     with pytest.raises(ConnectionError):
         next(chunks)
@@ -130,7 +130,7 @@ def test_a_cut_upload_is_not_a_clean_end(client, keyed, origin):
         broke.set()
 
     call = client.open("POST", "/")
-    call.write(b"half")
+    call.write(b"half ")
     wait_until(lambda: origin.requests, "the request has arrived")
     call.break_off()
     assert broke.wait(PATIENCE)

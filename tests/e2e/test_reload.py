@@ -62,12 +62,12 @@ def open_stream(origin, connection, path, headers=()):
     @origin.route(path)
     def stream(exchange):
         exchange.begin()
-        exchange.write(b"first")
+        exchange.write(b"first\n")
         released.wait(PATIENCE)
         exchange.end()
 
     chunks = connection.open("GET", path, headers, end=True).head().chunks()
-    assert next(chunks) == b"first"
+    assert next(chunks) == b"first\n"
 
     def finish():
         released.set()

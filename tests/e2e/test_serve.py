@@ -63,16 +63,16 @@ def test_each_agent_has_its_own_rules_phantoms_and_records(egret, origin, pair, 
     ann, bob = served.client("ann"), served.client("bo:b")
     assert ann.get("/1", headers=ann.with_key()).status == 200
     assert bob.get("/2", headers=bob.with_key()).status == 200
-    assert ann.get("/3", headers=bob.with_key()).status == 200
+    assert ann.get("/3", headers=bob.with_key()).headers["Egret-Denied"] == "foreign_credential"
     assert ann.connect().request("POST", "/4", body=b"").status == 403
     assert bob.connect().request("POST", "/5", body=b"").status == 200
 
     arrived = [(r.target, r.headers["X-Api-Key"]) for r in origin.requests]
-    assert arrived == [("/1", KEY), ("/2", OTHER_KEY), ("/3", bob.env["API_KEY"]), ("/5", None)]
+    assert arrived == [("/1", KEY), ("/2", OTHER_KEY), ("/5", None)]
     assert [r["path"] for r in egret.audit("--agent", "ann")] == ["/1", "/3", "/4"]
     assert [r["path"] for r in egret.audit("--agent", "bo:b")] == ["/2", "/5"]
     assert f"egret allow 'POST {HOST}/4' -c {pair}/ann.yaml" in egret("why").stdout
-    by_ann, by_bob = ({origin.requests[i].connection for i in own} for own in [(0, 2), (1, 3)])
+    by_ann, by_bob = ({origin.requests[i].connection for i in own} for own in [(0,), (1, 2)])
     assert not by_ann & by_bob
 
 

@@ -29,7 +29,7 @@ def release(origin):
     @origin.route("/slow")
     def slow(exchange):
         exchange.begin()
-        exchange.write(b"first")
+        exchange.write(b"first\n")
         event.wait(PATIENCE)
         exchange.write(b"second")
         exchange.end()
@@ -40,7 +40,7 @@ def release(origin):
 
 def begin_slow(connection):
     chunks = connection.open("GET", "/slow", end=True).head().chunks()
-    assert next(chunks) == b"first"
+    assert next(chunks) == b"first\n"
     return chunks
 
 

@@ -117,7 +117,7 @@ def test_no_output_or_file_holds_a_value_or_the_password(egret, vault):
     for words in [("add", "KEY"), ("list",), ("list", "--json"), ("test", "KEY"), ("rekey",)]:
         result = egret("--debug", "vault", *words, input=VALUE)
         assert VALUE not in result.stdout + result.stderr
-    assert list(egret.state.iterdir()) == [vault]
+    assert [f for f in egret.state.rglob("*") if f.is_file() and f.stat().st_size] == [vault]
     assert VALUE.encode() not in vault.read_bytes()
     assert PASSWORD.encode() not in vault.read_bytes()
     assert vault.stat().st_mode & 0o777 == 0o600

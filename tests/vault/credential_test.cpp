@@ -8,6 +8,7 @@
 #include "tests/support/scoped_variable.h"
 #include "tests/support/temp_folder.h"
 #include "tests/vault/credentials.h"
+#include "vault/sources.h"
 
 namespace egret::vault {
 namespace {
@@ -74,7 +75,7 @@ TEST(CredentialsSection, AMistakeGetsItsPositionAndFix) {
       {"KEY: {hosts: a.test, source: 'file:'}", "unknown source"},
       {"KEY: {hosts: a.test, in: []}", "lists no place"},
       {"KEY: {hosts: a.test, in: Authorization}", "write header:NAME"},
-      {"KEY: {hosts: a.test, in: 'header:a b'}", "write header:NAME"},
+      {"KEY: {hosts: a.test, in: 'header:a b'}", "not a header's name"},
       {"KEY: {hosts: a.test, in: 'header:Host'}", "cannot carry a credential"}};
   for (const auto& [yaml, fix] : cases) {
     EXPECT_THAT(error_of(specs_in(yaml)),
@@ -82,15 +83,34 @@ TEST(CredentialsSection, AMistakeGetsItsPositionAndFix) {
   }
 }
 
-TEST(CredentialsSection, WhatIsNotBuiltIsRefused) {
-  for (const auto* setting :
-       {"foreign: deny", "foreign: allow", "type: aws-sigv4", "type: oauth2", "type: github-app",
-        "type: gcp-service-account", "source: 'command:pass x'", "source: 'vault-kv:a/b'",
-        "in: 'query:key'", "in: 'form:key'", "in: 'path:/bot{}/'"}) {
-    EXPECT_THAT(error_of(specs_in(fmt::format("KEY: {{hosts: a.test, {}}}", setting))),
-                HasSubstr("this version of egret does not support"))
-        << setting;
+TEST(CredentialsSection, AMistakeInATypesOwnKeysGetsItsFix) {
+  const std::string oauth = "type: oauth2, token_url: 'https://a.test/t', ";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"scopes: [a]", "unknown key \"scopes\""},
+      {"cache: 5m", "is for a command: or vault-kv: source"},
+      {"source: 'command:a', cache: 5", "is not a duration"},
+      {"source: 'command:pass a | head'", "no shell reads"},
+      {"source: 'command:pass \"a'", "paired quotes"},
+      {"source: 'vault-kv:secret'", "takes a path and a field"},
+      {"type: aws-sigv4, in: [header:A]", "unknown key \"in\""},
+      {"type: aws-sigv4, services: []", "lists nothing"},
+      {"type: oauth2", "needs `token_url`"},
+      {"type: oauth2, token_url: 'http://a.test/t'", "only over verified TLS"},
+      {oauth + "client_id: a", "needs `grant`"},
+      {oauth + "grant: client_credentials", "needs `client_id`"},
+      {oauth + "grant: refresh_token, source: 'env:A'", "must be in the vault"},
+      {"type: github-app, app_id: 1, installation_id: ../2", "the number that ends"},
+      {"files: {/etc/passwd: '${KEY}'}", "in the agent's HOME"},
+      {"files: {~/a/../../b: '${KEY}'}", "in the agent's HOME"},
+      {"files: {~/a: '$KEY'}", "takes its phantom from ${KEY}"},
+      {"files: {~/a: '${KEY} ${HOME}'}", "takes its phantom from ${KEY}"}};
+  for (const auto& [settings, fix] : cases) {
+    EXPECT_THAT(error_of(specs_in(fmt::format("KEY: {{hosts: a.test, {}}}", settings))),
+                testing::AllOf(testing::StartsWith("egret.yaml:1:"), HasSubstr(fix)));
   }
+  EXPECT_THAT(error_of(specs_in(
+                  "{S3: {hosts: a.test, type: aws-sigv4}, AWS_ACCESS_KEY_ID: {hosts: a.test}}")),
+              HasSubstr("two credentials would set the variable AWS_ACCESS_KEY_ID"));
 }
 
 TEST(CredentialsSection, NoErrorRepeatsAPastedKey) {
@@ -107,10 +127,12 @@ TEST(CredentialsSection, NoErrorRepeatsAPastedKey) {
 class SourcesTest : public testing::Test {
  protected:
   Result<std::vector<Credential>> load(std::string_view yaml) {
-    return load_credentials(must(specs_in(yaml, folder.path())), folder.path(), "coder", [this] {
+    const auto password = [this] {
       ++times_asked;
       return Secret("right");
-    });
+    };
+    return Sources(folder.path(), password, {})
+        .load(must(specs_in(yaml, folder.path())), "coder", {});
   }
 
   test::TempFolder folder;
@@ -158,9 +180,10 @@ TEST_F(SourcesTest, WhatIsAtHandNeverWaitsOrWrites) {
   const auto specs = must(specs_in(R"(
 A: {hosts: a.test}
 B: {hosts: a.test, source: "file:pipe"}
+D: {hosts: a.test, source: "command:echo never run"}
 C: {hosts: a.test, source: "env:MADE_UP"})",
                                    folder.path()));
-  const auto credentials = credentials_at_hand(specs, folder.path() / "state", password_of("x"));
+  const auto credentials = Sources(folder.path() / "state", password_of("x"), {}).at_hand(specs);
   ASSERT_EQ(credentials.size(), 1U);
   EXPECT_EQ(credentials[0].spec.name, "C");
   EXPECT_FALSE(std::filesystem::exists(folder.path() / "state"));

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "vault/credential.h"
+#include "vault/store.h"
 
 namespace egret::vault {
 

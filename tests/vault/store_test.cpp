@@ -1,5 +1,6 @@
 #include "vault/store.h"
 
+#include <sqlite3.h>
 #include <sys/wait.h>
 
 #include <gmock/gmock.h>
@@ -104,6 +105,38 @@ TEST_F(StoreTest, AValueIsBoundToItsNameAndTime) {
   EXPECT_EQ(value_in(store, "B"), "second value");
   edit("UPDATE entries SET updated = '2001-01-01T00:00:00Z'");
   EXPECT_EQ(value_in(store, "B"), "damaged");
+}
+
+// Has this process killed just before SQLite's write number `count`, from 0.
+void die_before_write(int count) {
+  static int left = 0;
+  left = count;
+  const auto write_or_die = +[](int file, const void* bytes, std::size_t size, off_t offset) {
+    if (left-- == 0) ::raise(SIGKILL);
+    return ::pwrite(file, bytes, size, offset);
+  };
+  sqlite3_vfs* system = sqlite3_vfs_find(nullptr);
+  for (const char* call : {"pwrite", "pwrite64"}) {
+    system->xSetSystemCall(system, call, reinterpret_cast<sqlite3_syscall_ptr>(write_or_die));
+  }
+}
+
+TEST_F(StoreTest, ACrashAtAnyWriteOfARekeyLosesNothing) {
+  int crashes = 0;
+  for (int status = SIGKILL; status == SIGKILL; ++crashes) {
+    Store survivor = must(open());
+    ASSERT_EQ(value_in(survivor, "A"), "first value") << crashes;
+    ASSERT_EQ(value_in(survivor, "B"), "second value") << crashes;
+    const pid_t child = ::fork();
+    if (child == 0) {
+      die_before_write(crashes);
+      ::_exit(survivor.rekey(Secret("next")) ? 0 : 1);
+    }
+    ::waitpid(child, &status, 0);
+  }
+  EXPECT_GT(crashes, 5);
+  Store rekeyed = must(open("next"));
+  EXPECT_EQ(value_in(rekeyed, "B"), "second value");
 }
 
 TEST_F(StoreTest, RekeyingShutsOutTheOldPasswordAndItsHolders) {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <chrono>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace egret {
+
+// `90s`, `15m`, `1h30m`, `2d` or `1w`. One of more than a hundred years counts as that.
+Result<std::chrono::seconds> parse_duration(std::string_view typed);
+
+}  // namespace egret

@@ -1,0 +1,43 @@
+#include "proxy/pipeline/whole_body.h"
+
+#include "proxy/limits.h"
+
+namespace egret::proxy {
+namespace {
+
+WholeBody::Lack body_too_large() {
+  return Denial{"body_too_large",
+                fmt::format("this body must be inspected whole, and is over the limit of {} MiB",
+                            limits::whole_body_size >> 20),
+                413};
+}
+
+}  // namespace
+
+net::Task<Result<std::shared_ptr<const std::string>, WholeBody::Lack>> WholeBody::read(
+    ClientExchange& client, const http::RequestHead& head, Body& body) {
+  if (head.body.size > limits::whole_body_size) co_return body_too_large();
+  if (head.expects_continue) {
+    const http::ResponseHead go_on{100, "Continue"};
+    const Progress told = co_await client.send_interim(go_on);
+    if (!told) co_return Lack(told.error());
+  }
+  const net::Time deadline = net::Clock::now() + limits::whole_body_time;
+  for (std::string text;;) {
+    const auto chunk = body.take();
+    if (!chunk) co_return Lack(chunk.error());
+    if (size_ + chunk->bytes.size() > limits::whole_body_size) co_return body_too_large();
+    if (held_ + chunk->bytes.size() > limits::whole_bodies_size) {
+      co_return Lack(Denial{"too_many_connections", "too many bodies are being inspected", 503});
+    }
+    text += chunk->bytes;
+    size_ += chunk->bytes.size();
+    held_ += chunk->bytes.size();
+    if (chunk->last) co_return std::make_shared<const std::string>(std::move(text));
+    if (net::Clock::now() >= deadline)
+      co_return Lack(bad_request("its body did not arrive in time"));
+    if (chunk->is_pause()) co_await body.more().or_until(deadline);
+  }
+}
+
+}  // namespace egret::proxy

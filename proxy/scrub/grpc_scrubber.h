@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "http/coding.h"
+#include "proxy/scrub/text_scrubber.h"
+
+namespace egret::proxy {
+
+// Scrubs a stream of gRPC's messages, or of gRPC-Web's or Connect's, which are framed alike.
+// Nothing is held back past the end of a message.
+class GrpcScrubber final : public BodyFilter {
+ public:
+  // `coding` is that of the messages that are marked as compressed.
+  GrpcScrubber(Scrubbing& scrubbing, std::optional<http::Coding> coding)
+      : scrubbing_(scrubbing), coding_(coding) {}
+
+  Result<std::string_view> pass(std::string_view bytes, bool last) override;
+
+ private:
+  Status begin_message();
+
+  Scrubbing& scrubbing_;
+  std::optional<http::Coding> coding_;
+  std::string prefix_;  // A byte of flags, and four of length.
+  std::size_t left_ = 0;
+  std::unique_ptr<BodyFilter> message_;  // Null between messages.
+  std::string passing_;
+};
+
+}  // namespace egret::proxy

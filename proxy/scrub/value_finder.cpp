@@ -1,0 +1,185 @@
+#include "proxy/scrub/value_finder.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/crypto.h"
+#include "base/text.h"
+#include "proxy/scrub/escapes.h"
+
+namespace egret::proxy {
+namespace {
+
+// Text is sampled: eight bytes in every nine. Any sixteen in a row hold one whole sample.
+constexpr std::size_t gram_size = sizeof(std::uint64_t);
+constexpr std::size_t stride = ValueFinder::shortest_value - gram_size + 1;
+
+constexpr std::string_view escape_marks = "%\\";
+
+std::uint64_t gram_at(std::string_view text, std::size_t offset) {
+  std::uint64_t gram = 0;
+  std::memcpy(&gram, text.data() + offset, sizeof gram);
+  return gram;
+}
+
+// What takes the place of a spelling at `begin`, and of the characters that share its bits.
+ValueFinder::Match replace_spelling(std::string_view text, std::size_t begin,
+                                    const Spelling& spelling) {
+  ValueFinder::Match match{begin, begin + spelling.phantom.size(), spelling.phantom};
+  if (spelling.before.mask != 0 && match.begin > 0) {
+    match.replacement.insert(0, 1, spelling.mend(text[--match.begin], spelling.before));
+  }
+  if (spelling.after.mask != 0 && match.end < text.size()) {
+    match.replacement += spelling.mend(text[match.end++], spelling.after);
+  }
+  return match;
+}
+
+// Whether the two characters before `plain`'s byte `at` were `taken`, until an escape took one or
+// both.
+bool has_taken(std::string_view written, const Unescaped& plain, std::size_t at,
+               std::string_view taken) {
+  if (at == 0) return false;
+  const bool took_both = written.size() - plain.starts[at - 1] > 2 && written.ends_with(taken);
+  return took_both || (at > 1 && plain.bytes.reveal()[at - 1] == taken[1] &&
+                       plain.starts[at - 1] - plain.starts[at - 2] > 2 &&
+                       written[plain.starts[at - 1] - 1] == taken[0]);
+}
+
+// Of two that overlap, the later keeps the part that is its own, so no byte of either is left.
+void put_in_order(std::vector<ValueFinder::Match>& matches) {
+  std::ranges::stable_sort(matches, [](const auto& left, const auto& right) {
+    return std::pair(left.begin, right.end) < std::pair(right.begin, left.end);
+  });
+  std::size_t covered = 0;
+  for (ValueFinder::Match& match : matches) {
+    if (match.begin < covered) match.replacement.erase(0, covered - match.begin);
+    match.begin = std::max(match.begin, covered);
+    covered = std::max(covered, match.end);
+  }
+  std::erase_if(matches, [](const auto& match) { return match.begin >= match.end; });
+}
+
+}  // namespace
+
+ValueFinder::ValueFinder() {
+  fill_random({reinterpret_cast<char*>(&multiplier_), sizeof multiplier_});
+  multiplier_ |= 1U;
+  for (std::size_t c = 0; c < in_values_.size(); ++c) {
+    const auto byte = static_cast<char>(c);
+    in_values_.at(c) = is_alnum(byte) || contains("+/=-_.~%\\", {&byte, 1});
+  }
+}
+
+// Samples come from a spelling's end. At its start, with a prefix that everyone knows, the time
+// that a search takes could confirm one byte after another.
+void ValueFinder::add(const Secret& value, std::string_view phantom) {
+  if (value.size() < shortest_value) return;
+  widen_class_for(value.reveal());
+  for (Spelling& spelling : spellings_of(value, phantom)) {
+    const std::string_view text = spelling.value.reveal();
+    for (std::size_t offset = text.size() - shortest_value; offset + gram_size <= text.size();
+         ++offset) {
+      filter_.set(slot_of(gram_at(text, offset)));
+      anchors_.emplace(gram_at(text, offset), Anchor{spellings_.size(), offset});
+    }
+    longest_ = std::max(longest_, text.size());
+    may_shorten_ = may_shorten_ || text.find_first_of(R"(/"\)") != std::string_view::npos;
+    spelling.value = Secret::locked(text);
+    spellings_.push_back(std::move(spelling));
+  }
+}
+
+// All at once, so that the class says next to nothing about the value.
+void ValueFinder::widen_class_for(std::string_view value) {
+  if (std::ranges::all_of(value, [this](char c) { return may_be_in_value(c); })) return;
+  for (std::size_t c = 0; c < in_values_.size(); ++c)
+    in_values_.at(c) = !is_control(static_cast<char>(c));
+}
+
+std::vector<ValueFinder::Hit> ValueFinder::hits_in(std::string_view text) const {
+  std::vector<Hit> hits;
+  for (std::size_t at = 0; at + gram_size <= text.size(); at += stride) {
+    const Gram gram = gram_at(text, at);
+    if (!filter_[slot_of(gram)]) continue;
+    const auto range = anchors_.equal_range(gram);
+    for (auto entry = range.first; entry != range.second; ++entry) {
+      const Anchor& anchor = entry->second;
+      const Spelling& spelling = spellings_[anchor.spelling];
+      if (anchor.offset > at) continue;
+      const std::string_view candidate = text.substr(at - anchor.offset, spelling.value.size());
+      if (equal_in_constant_time(candidate, spelling.value.reveal()))
+        hits.push_back({at - anchor.offset, &spelling});
+    }
+  }
+  return hits;
+}
+
+std::vector<ValueFinder::Match> ValueFinder::find_all(std::string_view text) const {
+  std::vector<Match> matches;
+  if (text.size() < shortest_value) return matches;
+  find_escaped(text, matches);
+  for (const Hit& hit : hits_in(text)) {
+    if (hit.spelling->taken.empty())
+      matches.push_back(replace_spelling(text, hit.begin, *hit.spelling));
+  }
+  if (!matches.empty()) put_in_order(matches);
+  return matches;
+}
+
+// Only the words around escapes are decoded, and each once.
+void ValueFinder::find_escaped(std::string_view text, std::vector<Match>& matches) const {
+  std::size_t percent = text.find('%');
+  std::size_t backslash = text.find('\\');
+  for (std::size_t at = 0; (at = std::min(percent, backslash)) != std::string_view::npos;) {
+    std::size_t end = at + 1;
+    if (starts_with_escape(text.substr(at))) {
+      std::size_t begin = at;
+      while (begin > 0 && may_be_in_value(text[begin - 1])) --begin;
+      while (end < text.size() && may_be_in_value(text[end])) ++end;
+      if (end - begin >= shortest_value)
+        find_in_word(text.substr(begin, end - begin), begin, matches);
+    }
+    if (percent < end) percent = text.find('%', end);
+    if (backslash < end) backslash = text.find('\\', end);
+  }
+}
+
+void ValueFinder::find_in_word(std::string_view word, std::size_t offset,
+                               std::vector<Match>& matches) const {
+  // A `%41` that was there before must not be decoded along with the escapes of JSON, nor the other
+  // way about.
+  const std::array kinds{escape_marks, escape_marks.substr(0, 1), escape_marks.substr(1)};
+  const bool mixed = contains(word, "%") && contains(word, "\\");
+  for (const std::string_view marks : std::span(kinds).first(mixed ? kinds.size() : 1)) {
+    const Unescaped plain(word, marks);
+    for (const Hit& hit : hits_in(plain.bytes.reveal())) {
+      const std::string_view taken = hit.spelling->taken.reveal();
+      if (!taken.empty() &&
+          !has_taken(word.substr(0, plain.starts[hit.begin]), plain, hit.begin, taken))
+        continue;
+      const Match found = replace_spelling(plain.bytes.reveal(), hit.begin, *hit.spelling);
+      Match& match = matches.emplace_back(
+          Match{offset + plain.starts[found.begin], offset + plain.starts[found.end]});
+      for (std::size_t i = found.begin; i < found.end; ++i) {
+        const std::size_t width = plain.starts[i + 1] - plain.starts[i];
+        const char c = found.replacement[i - found.begin];
+        if (c == plain.bytes.reveal()[i]) {
+          match.replacement += word.substr(plain.starts[i], width);
+        } else {
+          append_escaped(match.replacement, c, width);
+        }
+      }
+    }
+  }
+}
+
+std::size_t ValueFinder::uncertain_tail(std::string_view text) const {
+  constexpr std::size_t edges = 2;
+  const std::size_t most = std::min(text.size(), (longest_ + edges) * widest_escape);
+  std::size_t size = 0;
+  while (size < most && may_be_in_value(text[text.size() - size - 1])) ++size;
+  return size;
+}
+
+}  // namespace egret::proxy
