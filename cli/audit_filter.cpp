@@ -1,6 +1,7 @@
 #include "cli/audit_filter.h"
 
 #include "audit/time_range.h"
+#include "base/environment.h"
 #include "base/text.h"
 #include "cli/console.h"
 
@@ -48,7 +49,25 @@ std::vector<Parameter> FilterOptions::parameters() {
       {"--last", &last, "Only the latest stretch of time: 90s, 15m, 1h, 2d", "DURATION"},
       {"--since", &since, "From this time: 2026-01-31, 2026-01-31T14:30Z, 2h", "TIME"},
       {"--until", &until, "Up to and including this time", "TIME"},
+      log_parameter(),
   };
+}
+
+Parameter FilterOptions::log_parameter() {
+  return {"--log", &log, "Read this evidence bundle, or another state folder", "FOLDER"};
+}
+
+Result<Path> FilterOptions::log_home() const {
+  if (!log) return state_folder();
+  std::error_code failure;
+  const Path given = std::filesystem::canonical(*log, failure);
+  if (failure) return errno_error(failure.value(), "--log: cannot read " + printable(*log));
+  if (!is_directory(given, failure)) {
+    return error("--log: {} is not a folder; if it is an archive, unpack it", printable(*log));
+  }
+  if (is_directory(given / audit::log_folder_name, failure)) return given;
+  if (given.filename() == audit::log_folder_name) return given.parent_path();
+  return error("--log: there is no audit/ folder in {}", printable(*log));
 }
 
 Result<audit::Filter> FilterOptions::filter() const {

@@ -1,4 +1,4 @@
-// The options that choose events, shared by `audit` and `why`.
+// The options that choose a log and its events, shared by the commands that read one.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "audit/filter.h"
+#include "base/file.h"
 #include "cli/command.h"
 
 namespace egret::cli {
@@ -20,9 +21,14 @@ struct FilterOptions {
   std::optional<std::string> last;
   std::optional<std::string> since;
   std::optional<std::string> until;
+  std::optional<std::string> log;
 
   // They point into this object.
   std::vector<Parameter> parameters();
+  Parameter log_parameter();  // Only --log, for a command that takes no filters.
+
+  // The folder that holds the `audit/` to read: the one that --log names, or the state folder.
+  Result<Path> log_home() const;
 
   Result<audit::Filter> filter() const;
 

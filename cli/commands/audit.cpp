@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "audit/log_reader.h"
-#include "base/environment.h"
 #include "cli/audit_filter.h"
 #include "cli/audit_output.h"
 #include "cli/audit_verify.h"
@@ -61,7 +60,7 @@ Result<int> query_log(const AuditOptions& options) {
   EGRET_ASSIGN(audit::Filter filter, options.filters.filter());
   filter.denied = options.deny;
 
-  EGRET_ASSIGN(const Path state, state_folder());
+  EGRET_ASSIGN(const Path state, options.filters.log_home());
   const auto reading = options.follow ? audit::Reading::follow : audit::Reading::snapshot;
   EGRET_ASSIGN(auto reader, audit::LogReader::open(state, filter, reading));
   const auto printer = printer_for(options);

@@ -1,7 +1,6 @@
 #include <memory>
 
 #include "audit/log_reader.h"
-#include "base/environment.h"
 #include "base/text.h"
 #include "cli/audit_filter.h"
 #include "cli/audit_text.h"
@@ -96,7 +95,7 @@ void print_explanation(const Event& denial, const DenialAdvice& advice, const st
 
 Result<int> explain_last_denial(const WhyOptions& options) {
   EGRET_ASSIGN(const audit::Filter filter, options.filters.filter());
-  EGRET_ASSIGN(const Path state, state_folder());
+  EGRET_ASSIGN(const Path state, options.filters.log_home());
   EGRET_ASSIGN(auto denial, last_denial(state, filter));
   if (!denial) {
     say("the log has no denial{}", options.filters == FilterOptions{} ? "" : " that matches");
