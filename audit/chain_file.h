@@ -30,6 +30,7 @@ class ChainFile {
   // tries a repair: it puts a deleted file back, and writes again what the disk may have lost.
   Status append(std::string_view lines, bool durably);
 
+  std::uint64_t size() const { return size_; }
   bool sync_failed() const { return sync_.failure() != 0; }
 
  private:

@@ -6,7 +6,7 @@
 
 namespace egret::audit {
 
-ChainReader::ChainReader(LogFile file, const Filter& filter, Reading reading)
+ChainReader::ChainReader(ChainParts file, const Filter& filter, Reading reading)
     : file_(std::move(file)),
       filter_(filter),
       reading_(reading),
@@ -27,6 +27,8 @@ Result<std::optional<Event>> ChainReader::next_candidate() {
     EGRET_ASSIGN(auto event, event_from(*line));
     if (event) return event;
   }
+  const bool torn = !file_.live() && !lines_.unfinished().empty();
+  if (torn && !std::exchange(counted_torn_line_, true)) ++unreadable_;
   // The run died with these in progress.
   while (!expects_more() && !held_.empty()) {
     EGRET_ASSIGN(auto intent, record_at(held_.extract(held_.begin()).mapped()));
@@ -52,7 +54,7 @@ Result<std::optional<Event>> ChainReader::event_from(const Line& line) {
     const auto request = held_.empty() ? std::nullopt : request_ended_by(*frame);
     return request ? release(*request, line.offset) : std::nullopt;
   }
-  if (frame->event == events::chain_header || frame->event == events::seal) return std::nullopt;
+  if (events::only_shapes_chain(frame->event)) return std::nullopt;
   if (!filter_.may_match(*frame)) return std::nullopt;
 
   auto record = Event::parse(line.text);

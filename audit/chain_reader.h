@@ -5,9 +5,9 @@
 #include <map>
 #include <optional>
 
+#include "audit/chain_parts.h"
 #include "audit/event.h"
 #include "audit/filter.h"
-#include "audit/log_file.h"
 #include "audit/outcome_finder.h"
 
 namespace egret::audit {
@@ -22,7 +22,7 @@ enum class Reading {
 // no hashes. `filter` must outlive it.
 class ChainReader {
  public:
-  ChainReader(LogFile file, const Filter& filter, Reading reading);
+  ChainReader(ChainParts file, const Filter& filter, Reading reading);
 
   // Nothing at the end of what had been written at the last refresh.
   Result<std::optional<Event>> next();
@@ -41,13 +41,14 @@ class ChainReader {
   Result<Event> finish(Event intent, std::uint64_t outcome_offset);
   Result<std::optional<Event>> record_at(std::uint64_t offset);
 
-  LogFile file_;
+  ChainParts file_;
   const Filter& filter_;
   Reading reading_;
   LineReader lines_;
   OutcomeFinder outcomes_;
   std::map<Sequence, std::uint64_t> held_;  // The offsets of intents that wait for an outcome.
   std::size_t unreadable_ = 0;
+  bool counted_torn_line_ = false;
 };
 
 }  // namespace egret::audit

@@ -5,23 +5,27 @@
 namespace egret::audit {
 namespace {
 
-Damage not_a_record(Sequence place, std::string_view line) {
+Damage not_a_record(Sequence place, Sequence number, std::string_view line) {
   const std::string_view hint = line.ends_with('\r') ? " (its line ending became CRLF)"
                                 : contains(line, {"\0", 1})
                                     ? " (it holds zero bytes, which a failing disk also leaves)"
                                     : "";
-  return {Damage::Kind::edited, place, fmt::format("line {} is not a record{}", place, hint)};
+  return {Damage::Kind::edited, place, fmt::format("line {} is not a record{}", number, hint)};
 }
 
 // Judges the lines of a file, one at a time.
 class Walker {
  public:
-  void take(std::string_view line, const std::optional<Frame>& frame) {
+  explicit Walker(const Link& from) : walk_{.head = from}, before_(from.sequence) {}
+
+  // Returns whether the line is a good record.
+  bool take(std::string_view line, const std::optional<Frame>& frame) {
     if (!walk_.damage) {
       walk_.damage = judge(line, frame);
     } else if (walk_.damage->kind == Damage::Kind::deleted && frame && frame->sequence == place()) {
       walk_.damage = moved();
     }
+    return !walk_.damage;
   }
 
   Walk finish(std::string_view unfinished) {
@@ -31,9 +35,10 @@ class Walker {
 
  private:
   Sequence place() const { return walk_.head.sequence + 1; }
+  Sequence line_number() const { return place() - before_; }
 
   Damage added(std::string_view what) const {
-    return {Damage::Kind::inserted, place(), fmt::format("line {} {}", place(), what)};
+    return {Damage::Kind::inserted, place(), fmt::format("line {} {}", line_number(), what)};
   }
   Damage edited() const {
     return {Damage::Kind::edited, place(),
@@ -42,7 +47,7 @@ class Walker {
 
   std::optional<Damage> judge(std::string_view line, const std::optional<Frame>& frame) {
     if (walk_.sealed) return added("was added after the seal");
-    if (!frame) return not_a_record(place(), line);
+    if (!frame) return not_a_record(place(), line_number(), line);
     if (frame->sequence != place() && only_renumbered(*frame)) return edited();
     if (frame->sequence < place()) return added(fmt::format("repeats record {}", frame->sequence));
     if (frame->sequence > place()) {
@@ -78,7 +83,7 @@ class Walker {
   std::optional<Damage> judge_tail(std::string_view tail) {
     if (walk_.sealed) return added("was added after the seal");
     tail = tail.substr(0, tail.find_last_not_of('\0') + 1);
-    if (!could_begin_line(tail, place())) return not_a_record(place(), tail);
+    if (!could_begin_line(tail, place())) return not_a_record(place(), line_number(), tail);
     const auto whole = Frame::of(tail);
     if (whole && !whole->hash_follows(walk_.head)) return edited();
     walk_.torn = true;
@@ -86,6 +91,7 @@ class Walker {
   }
 
   Walk walk_;
+  Sequence before_;
   Sequence after_gap_ = 0;
 };
 
@@ -100,21 +106,34 @@ std::string_view name_of(Damage::Kind kind) {
     case Damage::Kind::cut_short: return "cut_short";
     case Damage::Kind::rewritten: return "rewritten";
     case Damage::Kind::missing: return "missing";
+    case Damage::Kind::stripped: return "stripped";
+    case Damage::Kind::foreign_key: return "foreign_key";
     case Damage::Kind::unlisted: break;
   }
   return "unlisted";
 }
 
-Result<Walk> walk_chain(const LogFile& file, const RecordVisitor& visit) {
-  Walker walker;
+Result<Walk> walk_chain(const LogFile& file, const Link& from, const RecordVisitor& visit) {
+  Walker walker(from);
   auto lines = file.lines();
   for (;;) {
     EGRET_ASSIGN(const auto line, lines.next());
     if (!line) return walker.finish(lines.unfinished());
     const auto frame = Frame::of(line->text);
-    walker.take(line->text, frame);
-    if (frame) visit(*frame, line->text);
+    const bool good = walker.take(line->text, frame);
+    if (frame) visit(*frame, line->text, good);
   }
+}
+
+std::optional<Damage> Witness::objection(Sequence last) const {
+  if (!link_ || seen_) return std::nullopt;
+  if (link_->sequence > last) {
+    return Damage{Damage::Kind::cut_short, last + 1,
+                  fmt::format("cut short at record {}: {} says that it had {}", last + 1, name_,
+                              link_->sequence)};
+  }
+  return Damage{Damage::Kind::rewritten, 0,
+                fmt::format("record {} is not the one that {} names", link_->sequence, name_)};
 }
 
 }  // namespace egret::audit

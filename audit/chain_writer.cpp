@@ -1,11 +1,12 @@
 #include "audit/chain_writer.h"
 
 #include <algorithm>
-#include <array>
+#include <map>
 #include <optional>
 #include <utility>
 
 #include "audit/chain_file.h"
+#include "audit/chain_parts.h"
 #include "audit/ledger.h"
 #include "audit/record_encoder.h"
 #include "base/text.h"
@@ -26,6 +27,20 @@ std::string chain_file_name(std::string_view run) {
   return fmt::format("{}/{}Z-{}.jsonl", time.substr(0, time.rfind('-')), second, run);
 }
 
+JsonWriter begin_own_record(LineMaker& lines, std::string_view event, std::string_view run,
+                            std::string_view agent) {
+  auto json = lines.begin(event);
+  json.text("run", run).text("agent", agent.substr(0, max_text_size));
+  return json;
+}
+
+JsonWriter begin_header(LineMaker& lines, std::string_view run, std::string_view agent,
+                        const SigningKey& key) {
+  auto json = begin_own_record(lines, events::chain_header, run, agent);
+  json.number("version", format_version).text("key", key.public_key());
+  return json;
+}
+
 }  // namespace
 
 struct ChainWriter::State {
@@ -38,7 +53,13 @@ struct ChainWriter::State {
   std::unique_ptr<ChainFile> file;  // Null once the ledger has the seal.
   std::string own_agent;
   std::string header;
+  SigningKey key;
   std::function<void(std::string_view)> copy;
+
+  Sequence last_signed = 1;
+  std::uint64_t bytes_written = 0;
+  std::uint64_t retry_rotation_at = 0;          // A size of the file, after a rotation failed.
+  std::map<std::string, std::string> policies;  // The digests in force, by agent.
 
   std::string buffer;          // Whole lines that the file does not have yet.
   std::optional<Error> fault;  // Why the last write failed, if it did.
@@ -60,13 +81,14 @@ Result<std::unique_ptr<ChainWriter>> ChainWriter::open(const Path& state_folder,
   std::string file_name = chain_file_name(run);
   RecordEncoder encoder(run, agent);
   std::string header;
-  encoder.encode(events::chain_header, std::array{Field{"version", format_version}}, header);
+  begin_header(encoder.lines(), run, agent, ledger.key());
+  encoder.lines().finish_signed(ledger.key(), header);
   EGRET_ASSIGN(auto file, ChainFile::create(disk, folder / file_name, header));
   EGRET_TRY(ledger.enter(events::chain_started, run, file_name, encoder.head()));
 
   return std::make_unique<ChainWriter>(std::make_unique<State>(
       State{disk, settings, folder, std::move(run), std::move(file_name), std::move(encoder),
-            std::move(file), agent, std::move(header)}));
+            std::move(file), agent, std::move(header), ledger.key()}));
 }
 
 ChainWriter::ChainWriter(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -93,6 +115,20 @@ std::string ChainWriter::concealed(std::string_view text) const {
   return std::string(state_->encoder.concealer().conceal(text, storage));
 }
 
+Status ChainWriter::keep_policy(std::string_view agent, std::string_view digest,
+                                std::string_view text) {
+  if (digest.empty()) {
+    state_->policies.erase(std::string(agent));
+    return {};
+  }
+  state_->policies[std::string(agent)] = digest;
+  const Path path = state_->folder / policy_text_name(digest);
+  if (text.empty() || ::access(path.c_str(), F_OK) == 0 || concealed(text) != text) return {};
+  EGRET_TRY(make_private_folder(path.parent_path()));
+  EGRET_TRY(create_file_once(path, text));
+  return {};
+}
+
 Sequence ChainWriter::append(const RequestRecord& record) {
   if (!admit()) {
     state_->dropped_a_request = true;
@@ -108,6 +144,7 @@ void ChainWriter::append(const OutcomeRecord& record) {
     ++state_->dropped;
     return;
   }
+  checkpoint_if_due();
   state_->encoder.encode(record, state_->buffer);
 }
 
@@ -118,6 +155,15 @@ void ChainWriter::append(std::string_view event, std::initializer_list<Field> fi
 void ChainWriter::append_own(std::string_view event, std::initializer_list<Field> fields) {
   speak_for(state_->own_agent);
   append(event, fields);
+}
+
+void ChainWriter::checkpoint() {
+  const bool is_news = state_->encoder.head().sequence > state_->last_signed;
+  if (is_news && !state_->ended) append_signed(events::checkpoint);
+}
+
+std::uint64_t ChainWriter::bytes_appended() const {
+  return state_->bytes_written + state_->buffer.size();
 }
 
 Result<Receipt> ChainWriter::flush() {
@@ -133,7 +179,9 @@ Result<Receipt> ChainWriter::flush() {
   }
   // The log works again, but one of the requests that wait for this receipt is not in it.
   if (dropped_a_request) return earlier_fault.value();
-  return Receipt(state.encoder.head().sequence);
+  const Receipt receipt(state.encoder.head().sequence);
+  rotate_if_due();
+  return receipt;
 }
 
 Status ChainWriter::seal() {
@@ -142,8 +190,7 @@ Status ChainWriter::seal() {
   if (!state.ended) {
     // The first failure of some kinds only reports; the next call repairs.
     if (!flush()) EGRET_TRY(flush());
-    speak_for(state.own_agent);
-    state.encoder.encode(events::seal, {}, state.buffer);
+    append_signed(events::seal);
     state.ended = true;
   }
   EGRET_TRY(state.file->append(state.buffer, true));
@@ -159,15 +206,74 @@ Status ChainWriter::seal() {
 // Whether there is room for another record. Counts it as dropped if not.
 bool ChainWriter::admit() {
   const bool room = !state_->ended && (!state_->fault || state_->buffer.size() < max_backlog_size);
-  if (!room) ++state_->dropped;
+  if (room) {
+    checkpoint_if_due();
+  } else {
+    ++state_->dropped;
+  }
   return room;
 }
 
-Status ChainWriter::write_buffer() {
+void ChainWriter::checkpoint_if_due() {
+  if (state_->encoder.head().sequence - state_->last_signed >= max_unsigned_records) checkpoint();
+}
+
+void ChainWriter::append_signed(std::string_view event) {
   State& state = *state_;
-  Status written = state.file->append(state.buffer, state.settings.sync == Settings::Sync::always);
+  begin_own_record(state.encoder.lines(), event, state.run, state.own_agent);
+  state.encoder.lines().finish_signed(state.key, state.buffer);
+  state.last_signed = state.encoder.head().sequence;
+}
+
+// A rotation that fails loses nothing: the chain goes on in the file that it has.
+void ChainWriter::rotate_if_due() {
+  State& state = *state_;
+  if (state.file->size() < std::max(state.settings.rotate, state.retry_rotation_at)) return;
+  const Status rotated = rotate();
+  state.retry_rotation_at = rotated ? 0 : state.file->size() + state.settings.rotate / 8;
+  if (!rotated && !state.fault) append_own("log_fault", {{"error", rotated.error().message}});
+}
+
+// The ledger's entry is the one step that makes the new file a part of the chain.
+Status ChainWriter::rotate() {
+  State& state = *state_;
+  checkpoint();
+  EGRET_TRY(write_buffer(true));
+
+  const Link previous = state.encoder.head();
+  const PartName part = PartName::of(state.file_name).next();
+  const std::string name = part.file();
+  std::vector<std::string> policies;
+  policies.reserve(state.policies.size());
+  for (const auto& entry : state.policies) policies.push_back(entry.second);
+  LineMaker lines(previous);
+  auto json = begin_header(lines, state.run, state.own_agent, state.key);
+  json.number("part", part.number).text("previous", previous.hash).texts("policies", policies);
+  std::string header;
+  lines.finish_signed(state.key, header);
+
+  EGRET_ASSIGN(auto ledger, Ledger::lock(state.disk, state.folder));
+  EGRET_ASSIGN(auto file, ChainFile::create(state.disk, state.folder / name, header));
+  Status entered = ledger.enter_part(state.run, name, lines.head(), state.file_name, previous.hash);
+  if (!entered) {
+    ::unlink((state.folder / name).c_str());
+    return entered;
+  }
+  state.last_signed = lines.head().sequence;
+  state.encoder.lines() = std::move(lines);
+  state.file = std::move(file);
+  state.file_name = name;
+  if (state.copy) state.copy(header);
+  return {};
+}
+
+Status ChainWriter::write_buffer(bool durably) {
+  State& state = *state_;
+  Status written =
+      state.file->append(state.buffer, durably || state.settings.sync == Settings::Sync::always);
   if (written) {
     if (state.copy) state.copy(state.buffer);
+    state.bytes_written += state.buffer.size();
     state.buffer.clear();
     state.fault.reset();
     return {};

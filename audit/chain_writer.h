@@ -10,20 +10,12 @@
 
 #include "audit/disk.h"
 #include "audit/record.h"
+#include "audit/settings.h"
 #include "base/file.h"
 #include "base/result.h"
 #include "base/secret.h"
-#include "config/node.h"
 
 namespace egret::audit {
-
-// The policy's `audit` section.
-struct Settings {
-  enum class Sync { batch, always };
-  Sync sync = Sync::batch;
-
-  static Result<Settings> read(const config::Node& node);
-};
 
 // Proof that the kernel has every record up to `through()`. Only a ChainWriter can make one.
 class Receipt {
@@ -72,16 +64,25 @@ class ChainWriter {
   // `text` with those markers, for messages that quote what the agent sent.
   std::string concealed(std::string_view text) const;
 
+  // Keeps the text of the policy that is now in force for `agent`, for an export, unless it holds a
+  // concealed value or is empty. An empty `digest` means that the agent has none.
+  Status keep_policy(std::string_view agent, std::string_view digest, std::string_view text);
+
   // These add to a buffer and do no I/O. No field may be named seq, time, event, run, agent,
   // truncated or hash.
   Sequence append(const RequestRecord& record);
   void append(const OutcomeRecord& record);
   void append(std::string_view event, std::initializer_list<Field> fields);
 
+  // Adds a signed record, unless the last one is. One is also added after every 1,000 others.
+  void checkpoint();
+
+  std::uint64_t bytes_appended() const;
+
   // Hands the buffer to the kernel in one write, and with `sync: always` waits for the disk.
   // After a failure the chain on disk is still whole, and a later call can succeed. That call
   // writes the same intents, so append a `failed` outcome for each request that was refused
-  // meanwhile.
+  // meanwhile. If the file has grown to `rotate`, it then starts the next.
   Result<Receipt> flush();
 
   // Ends the chain and enters its head in the ledger. Nothing may be appended afterwards.
@@ -90,7 +91,11 @@ class ChainWriter {
  private:
   bool admit();
   void append_own(std::string_view event, std::initializer_list<Field> fields);
-  Status write_buffer();
+  void checkpoint_if_due();
+  void append_signed(std::string_view event);
+  Status write_buffer(bool durably = false);
+  void rotate_if_due();
+  Status rotate();
 
   std::unique_ptr<State> state_;
 };

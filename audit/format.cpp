@@ -11,6 +11,10 @@ constexpr std::string_view before_hash = R"(,"hash":")";
 constexpr std::string_view after_hash = R"("})";
 constexpr std::size_t tail_size = before_hash.size() + hash_size + after_hash.size();
 
+constexpr std::string_view before_signature = R"(,"signature":")";
+constexpr std::size_t signature_member_size = before_signature.size() + signature_size + 1;
+constexpr std::string_view signature_context = "egret-audit-2\n";
+
 // Takes `opening` off the front of `text`, and then everything up to `end`, which it returns.
 std::optional<std::string_view> take_member(std::string_view& text, std::string_view opening,
                                             char end) {
@@ -56,6 +60,27 @@ bool Frame::hash_follows(const Link& previous) const {
   return hash == expected;
 }
 
+bool Frame::has_signature() const {
+  return hashed.size() > signature_member_size && hashed.ends_with('"') &&
+         hashed.substr(hashed.size() - signature_member_size).starts_with(before_signature);
+}
+
+bool Frame::signed_by(std::string_view public_key, std::string_view previous_hash) const {
+  if (!has_signature()) return false;
+  const auto covered = hashed.substr(0, hashed.size() - signature_member_size);
+  return signature_holds(public_key,
+                         fmt::format("{}{}{}", signature_context, previous_hash, covered),
+                         hashed.substr(covered.size() + before_signature.size(), signature_size));
+}
+
+std::string policy_text_name(std::string_view digest) {
+  return fmt::format("policies/{}.yaml", digest);
+}
+
+bool is_lower_hex(std::string_view text) {
+  return text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 bool could_begin_line(std::string_view text, Sequence sequence) {
   const std::string opening = fmt::format(R"({{"seq":{},"time":")", sequence);
   if (!text.starts_with(opening)) return opening.starts_with(text);
@@ -77,6 +102,12 @@ void LineMaker::finish(std::string& out) {
   out.append(draft_, hash_size).append(before_hash).append(head_.hash).append(after_hash) += '\n';
 }
 
+void LineMaker::finish_signed(const SigningKey& key, std::string& out) {
+  const std::string signature = key.sign(std::string(signature_context) + draft_);
+  draft_.append(before_signature).append(signature) += '"';
+  finish(out);
+}
+
 Status refuse_newer_format(std::string_view header, std::string_view shown_as) {
   // A header that fails its hash is damage, whatever version it claims.
   const auto frame = Frame::of(header);
@@ -86,6 +117,18 @@ Status refuse_newer_format(std::string_view header, std::string_view shown_as) {
   return error(
       "{} is in version {} of the log format, and this egret knows version {}; upgrade egret",
       shown_as, *version, format_version);
+}
+
+Result<Event> read_statement(std::string_view line, std::string_view event) {
+  line = trim(line);
+  const auto frame = Frame::of(line);
+  auto fields = Event::parse(line);
+  if (!frame || !fields || frame->event != event) return error("it is not an egret {}", event);
+  EGRET_TRY(refuse_newer_format(line, "it"));
+  if (!frame->hash_follows({}) || !frame->signed_by(fields->text("key"), Link().hash)) {
+    return error("it does not match its signature");
+  }
+  return std::move(*fields);
 }
 
 }  // namespace egret::audit

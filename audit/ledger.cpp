@@ -35,6 +35,10 @@ std::optional<Link> read_ledger_head(const Path& folder) {
   return Link{*sequence, text->substr(head_digits + 1, hash_size)};
 }
 
+std::string ledger_head_text(const Link& head) {
+  return fmt::format("{:0{}} {}\n", head.sequence, head_digits, head.hash);
+}
+
 Ledger::Ledger(Disk& disk, Path folder, Fd file)
     : disk_(disk),
       folder_(std::move(folder)),
@@ -47,17 +51,46 @@ Result<Ledger> Ledger::lock(Disk& disk, const Path& folder) {
   Ledger ledger(disk, folder, std::move(file));
   EGRET_TRY(wait_for_lock(ledger.file_.get(), LOCK_EX, ledger.name_));
   EGRET_TRY(ledger.find_end());
-  if (ledger.lines_.head().sequence == 0) EGRET_TRY(ledger.write_header());
+  const Link found = ledger.lines_.head();
+  EGRET_ASSIGN(ledger.key_, SigningKey::load_or_make(folder.parent_path(), found.hash));
+  if (found.sequence == 0) {
+    EGRET_TRY(ledger.write_header());
+  } else if (found.hash == ledger.key().made_after()) {
+    // Only here, or a ledger that was stripped of its signatures would be taken for an old one.
+    ledger.begin(events::signing_began);
+    EGRET_TRY(ledger.write_record());
+    if (found.sequence == 1 || ledger.has_head_file_) EGRET_TRY(ledger.write_head());
+  }
   if (!ledger.has_head_file_) EGRET_TRY(ledger.make_head_file());
   return ledger;
 }
 
 Status Ledger::enter(std::string_view event, std::string_view run, std::string_view file,
                      const Link& link) {
-  auto json = lines_.begin(event);
+  auto json = begin(event);
   json.text("run", run).text("file", file).number("records", link.sequence).text("head", link.hash);
+  return finish_entry();
+}
+
+Status Ledger::enter_part(std::string_view run, std::string_view file, const Link& link,
+                          std::string_view after, std::string_view previous_hash) {
+  auto json = begin(events::chain_continued);
+  json.text("run", run).text("file", file).number("records", link.sequence).text("head", link.hash);
+  json.text("after", after).text("previous", previous_hash);
+  return finish_entry();
+}
+
+JsonWriter Ledger::begin(std::string_view event) {
+  auto json = lines_.begin(event);
+  json.text("key", key().public_key());
+  return json;
+}
+
+// Once the entry is there it stands, and the head file may lag.
+Status Ledger::finish_entry() {
   EGRET_TRY(write_record());
-  return write_head();
+  static_cast<void>(write_head());
+  return {};
 }
 
 Status Ledger::find_end() {
@@ -93,7 +126,7 @@ Status Ledger::find_end() {
 }
 
 Status Ledger::write_header() {
-  lines_.begin(events::ledger_header).number("version", format_version);
+  begin(events::ledger_header).number("version", format_version);
   EGRET_TRY(write_record());
   return sync_folder(folder_.parent_path());
 }
@@ -102,7 +135,7 @@ Status Ledger::write_header() {
 // A new one made in silence would hide the loss, and with it any lines cut from the ledger.
 Status Ledger::make_head_file() {
   if (lines_.head().sequence > 1) {
-    lines_.begin(events::head_lost);
+    begin(events::head_lost);
     EGRET_TRY(write_record());
   }
   return write_head();
@@ -110,7 +143,7 @@ Status Ledger::make_head_file() {
 
 Status Ledger::write_record() {
   std::string line;
-  lines_.finish(line);
+  lines_.finish_signed(key(), line);
   Status written = write_at(disk_, file_.get(), line, size_, name_);
   if (written && disk_.sync(file_.get()) != 0) written = system_error("cannot sync {}", name_);
   if (written) {
@@ -123,8 +156,7 @@ Status Ledger::write_record() {
 
 Status Ledger::write_head() {
   const Path path = folder_ / ledger_head_name;
-  const Link& head = lines_.head();
-  const auto text = fmt::format("{:0{}} {}\n", head.sequence, head_digits, head.hash);
+  const std::string text = ledger_head_text(lines_.head());
   if (!std::exchange(has_head_file_, true)) return replace_file(path, text);
   // No sync: a head file that lags is harmless.
   EGRET_ASSIGN(const Fd file, open_file(path, O_WRONLY));

@@ -19,21 +19,30 @@ namespace egret::audit {
 // What the head file in the log's folder says, or nothing if it is missing or damaged. Hold the
 // ledger's lock.
 std::optional<Link> read_ledger_head(const Path& folder);
+std::string ledger_head_text(const Link& head);
 
 // The ledger, open for writing. Other runs wait while this object lives.
 class Ledger {
  public:
-  // Makes the ledger if there is none, and removes a last line that a crash left unfinished. Reads
-  // only the two ends of the file.
+  // Makes the ledger, and the signing key beside its folder, if there is none. Removes a last line
+  // that a crash left unfinished. Reads only the two ends of the file.
   static Result<Ledger> lock(Disk& disk, const Path& folder);
 
   // Durably adds that the chain in `file`, a path within the folder, has reached `link`.
   Status enter(std::string_view event, std::string_view run, std::string_view file,
                const Link& link);
 
+  // The same for a new part of a chain, whose header is `link`, and which follows the file `after`.
+  Status enter_part(std::string_view run, std::string_view file, const Link& link,
+                    std::string_view after, std::string_view previous_hash);
+
+  const SigningKey& key() const { return key_.value(); }
+
  private:
   Ledger(Disk& disk, Path folder, Fd file);
 
+  JsonWriter begin(std::string_view event);
+  Status finish_entry();
   Status find_end();
   Status write_header();
   Status make_head_file();
@@ -46,6 +55,7 @@ class Ledger {
   Fd file_;
   std::uint64_t size_ = 0;
   LineMaker lines_;
+  std::optional<SigningKey> key_;
   bool has_head_file_ = false;
 };
 

@@ -16,7 +16,14 @@ constexpr std::size_t largest_block_size = 65536;
 }  // namespace
 
 LineReader::LineReader(int fd, std::string name, std::uint64_t begin, std::uint64_t end)
-    : fd_(fd), name_(std::move(name)) {
+    : LineReader(
+          [fd, name = std::move(name)](std::uint64_t offset, std::size_t size) {
+            return read_at(fd, offset, size, name);
+          },
+          begin, end) {}
+
+LineReader::LineReader(Source source, std::uint64_t begin, std::uint64_t end)
+    : source_(std::move(source)) {
   reset(begin, end);
 }
 
@@ -48,7 +55,7 @@ Result<std::optional<Line>> LineReader::next() {
 Result<bool> LineReader::fill() {
   if (read_to_ >= end_) return false;
   const std::size_t wanted = std::min<std::uint64_t>(block_size_, end_ - read_to_);
-  EGRET_ASSIGN(const auto block, read_at(fd_, read_to_, wanted, name_));
+  EGRET_ASSIGN(const auto block, source_(read_to_, wanted));
   block_size_ = std::min(block_size_ * 4, largest_block_size);
   buffer_ += block;
   read_to_ += block.size();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +22,10 @@ class LineReader {
   // `name` is for errors.
   LineReader(int fd, std::string name, std::uint64_t begin, std::uint64_t end);
 
+  // Gives up to `size` bytes from `offset`, and none only at the end.
+  using Source = std::function<Result<std::string>(std::uint64_t offset, std::size_t size)>;
+  LineReader(Source source, std::uint64_t begin, std::uint64_t end);
+
   // The next line that has its newline, valid until the next call. Nothing at the end.
   Result<std::optional<Line>> next();
 
@@ -36,8 +41,7 @@ class LineReader {
  private:
   Result<bool> fill();
 
-  int fd_;
-  std::string name_;
+  Source source_;
   std::uint64_t offset_ = 0;
   std::uint64_t read_to_ = 0;
   std::uint64_t end_ = 0;

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace egret::audit {
@@ -52,35 +53,41 @@ Status LogReader::discover() {
   const auto size = std::filesystem::file_size(folder_ / ledger_name, missing);
   if (std::exchange(ledger_size_, size) == size && size != 0 && !missing) return {};
   EGRET_ASSIGN(const auto names, list_chains(folder_));
-  for (const auto& name : names) {
-    if (!known_.contains(name)) EGRET_TRY(consider(name));
+  std::set<PartName> parts;
+  for (const auto& name : names) parts.insert(PartName::of(name));
+  std::map<std::string, std::vector<Path>> chains;
+  for (const PartName& part : parts) {
+    if (!known_.contains(part.stem)) chains[part.stem].push_back(folder_ / part.file());
   }
+  for (auto& [stem, files] : chains) EGRET_TRY(consider(stem, std::move(files)));
   return {};
 }
 
-Status LogReader::consider(const std::string& name) {
-  const auto file = LogFile::open(folder_ / name);
-  if (!file) return file.error().code == ENOENT ? Status() : file.error();
-  auto lines = file->lines();
-  EGRET_ASSIGN(const auto header, lines.next());
-  if (!header) return {};
-  known_.insert(name);
+Status LogReader::consider(const std::string& stem, std::vector<Path> parts) {
+  const auto is_too_old = [&](const Path& part) {
+    return filter_.since && last_changed_before(part, *filter_.since);
+  };
+  parts.erase(parts.begin(), std::find_if_not(parts.begin(), parts.end() - 1, is_too_old));
+  const auto file = LogFile::open(parts.front());
+  if (!file && file.error().code != ENOENT) return file.error();
+  if (!file) return parts.size() == 1 ? Status() : consider(stem, {parts.begin() + 1, parts.end()});
+  EGRET_ASSIGN(const std::string header, file->first_line());
+  if (file->size() == 0 || (header.empty() && file->live())) return {};
+  known_.insert(stem);
 
-  EGRET_TRY(refuse_newer_format(header->text, file->name()));
-  const auto fields = Event::parse(header->text);
+  EGRET_TRY(refuse_newer_format(header, file->name()));
+  const auto fields = Event::parse(header);
   if (fields && fields->find("run") != nullptr && !filter_.wants_run(fields->text("run")))
     return {};
-  if (filter_.since && !file->live() && last_changed_before(folder_ / name, *filter_.since)) {
-    return {};
-  }
-  unopened_.emplace(fields ? fields->text("time") : "", name);
+  if (!file->live() && is_too_old(parts.back())) return {};
+  unopened_.emplace(fields ? fields->text("time") : "", std::move(parts));
   return {};
 }
 
-Status LogReader::start(const std::string& name) {
-  auto file = LogFile::open(folder_ / name);
-  if (!file) return file.error().code == ENOENT ? Status() : file.error();
-  return advance(std::make_unique<ChainReader>(std::move(*file), filter_, reading_));
+Status LogReader::start(const std::vector<Path>& parts) {
+  auto chain = ChainParts::open(parts);
+  if (!chain) return chain.error().code == ENOENT ? Status() : chain.error();
+  return advance(std::make_unique<ChainReader>(std::move(*chain), filter_, reading_));
 }
 
 Status LogReader::advance(std::unique_ptr<ChainReader> chain) {

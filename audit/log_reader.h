@@ -12,6 +12,7 @@
 #include "audit/chain_reader.h"
 #include "audit/event.h"
 #include "audit/filter.h"
+#include "audit/log_file.h"
 #include "base/file.h"
 #include "base/result.h"
 
@@ -43,8 +44,8 @@ class LogReader {
   LogReader(Path folder, const Filter& filter, Reading reading);
 
   Status discover();
-  Status consider(const std::string& name);
-  Status start(const std::string& name);
+  Status consider(const std::string& stem, std::vector<Path> parts);
+  Status start(const std::vector<Path>& parts);
   Status advance(std::unique_ptr<ChainReader> chain);
 
   Path folder_;
@@ -52,9 +53,9 @@ class LogReader {
   Reading reading_;
   std::uintmax_t ledger_size_ = 0;
   std::set<std::string> known_;
-  std::multimap<std::string, std::string> unopened_;  // Names, by the time of the first record.
-  std::multimap<std::string, Cursor> ready_;          // By the time of the next event.
-  std::vector<std::unique_ptr<ChainReader>> idle_;    // Live, and read to the end.
+  std::multimap<std::string, std::vector<Path>> unopened_;  // By the time of the first record.
+  std::multimap<std::string, Cursor> ready_;                // By the time of the next event.
+  std::vector<std::unique_ptr<ChainReader>> idle_;          // Live, and read to the end.
   std::size_t unreadable_ = 0;
 };
 

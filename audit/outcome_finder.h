@@ -4,8 +4,8 @@
 #include <optional>
 #include <unordered_map>
 
+#include "audit/chain_parts.h"
 #include "audit/format.h"
-#include "audit/log_file.h"
 
 namespace egret::audit {
 
@@ -19,7 +19,7 @@ class OutcomeFinder {
  public:
   static constexpr Sequence window_size = 32768;
 
-  explicit OutcomeFinder(const LogFile& file) : ahead_(file.lines()), end_(file.size()) {}
+  explicit OutcomeFinder(const ChainParts& file) : ahead_(file.lines()), end_(file.size()) {}
 
   // The offset of the outcome of `request`, whose own line ends at `after`. Ask in the chain's
   // order, once for each.

@@ -30,6 +30,7 @@ class RecordEncoder {
   void encode(std::string_view event, std::span<const Field> fields, std::string& out);
 
   const Link& head() const { return lines_.head(); }
+  LineMaker& lines() { return lines_; }
   Concealer& concealer() { return concealer_; }
   const Concealer& concealer() const { return concealer_; }
 

@@ -1,9 +1,8 @@
 #include "audit/verifier.h"
 
-#include <algorithm>
-#include <set>
-
-#include "audit/event.h"
+#include "audit/bundle.h"
+#include "audit/chain_check.h"
+#include "audit/chain_parts.h"
 #include "audit/ledger_check.h"
 #include "base/text.h"
 
@@ -17,8 +16,23 @@ bool path_exists(const Path& path) {
   return std::filesystem::exists(path, unknown);
 }
 
+std::uint64_t size_or_zero(const Path& path) {
+  std::error_code unknown;
+  const auto size = std::filesystem::file_size(path, unknown);
+  return unknown ? 0 : size;
+}
+
 bool has_ledger(const Path& folder) {
   return path_exists(folder / ledger_name) || path_exists(folder / ledger_head_name);
+}
+
+// It takes more than removing one of its files to make a bundle pass for a bare log.
+bool is_bundle(const Path& folder) {
+  int marks = 0;
+  for (const auto name : {manifest_name, digests_name, public_key_name}) {
+    if (path_exists(folder / name)) ++marks;
+  }
+  return marks >= 2 && !path_exists(folder / signing_key_name);
 }
 
 // A log's folder holds a folder of chains for each month.
@@ -28,106 +42,131 @@ std::optional<Path> ledger_folder_above(const Path& folder) {
   return std::nullopt;
 }
 
-// Anyone can recompute a chain's hashes, but then its ends differ from the ledger's copies.
-std::optional<Damage> damage_against_seal(const Walk& walk, const Link& seal) {
-  const Sequence records = walk.head.sequence;
-  if (walk.head == seal) return std::nullopt;
-  if (records < seal.sequence && !walk.sealed) {
-    return Damage{Damage::Kind::cut_short, records + 1,
-                  fmt::format("cut short at record {}: it was sealed with {} records", records + 1,
-                              seal.sequence)};
-  }
-  return Damage{Damage::Kind::rewritten, 0,
-                "its hashes were recomputed: it does not end in the seal that the ledger has"};
+std::vector<std::string> given_keys(const VerifyOptions& options) {
+  if (options.keys.empty() && options.head) return {options.head->key};
+  return options.keys;
 }
 
-std::optional<Damage> damage_against_listing(const Walk& walk, const Link& first,
-                                             const Listing& listing) {
-  if (listing.start && walk.head.sequence > 0 && first != *listing.start) {
-    return Damage{Damage::Kind::rewritten, 1, "record 1 is not the one that the ledger has"};
-  }
-  if (walk.damage) return walk.damage;
-  if (listing.seal) return damage_against_seal(walk, *listing.seal);
-  if (listing.start && walk.head.sequence == 0) {
-    return Damage{Damage::Kind::cut_short, 1, "cut short at record 1, which the ledger has"};
-  }
-  return std::nullopt;
-}
+// Checks the ledger in a folder, and those of its chains that are within a part of the folder.
+class FolderVerifier {
+ public:
+  FolderVerifier(Path folder, const ReportVisitor& report, const VerifyOptions& options)
+      : folder_(std::move(folder)), report_(report), options_(options) {}
 
-// `listing` is null if the ledger has none. That proves something only if `ledger_is_whole`.
-Result<FileReport> check_chain(const Path& path, const Listing* listing, bool ledger_is_whole) {
-  EGRET_ASSIGN(const auto file, LogFile::open(path));
-  std::string header;
-  Link first;
-  const auto keep_header = [&](const Frame& frame, std::string_view line) {
-    if (!header.empty()) return;
-    header = line;
-    first = frame.link();
-  };
-  EGRET_ASSIGN(const Walk walk, walk_chain(file, keep_header));
-  // A forged header must read as damage, whatever version it claims.
-  if (listing == nullptr || listing->start == first) {
-    EGRET_TRY(refuse_newer_format(header, file.name()));
-  }
+  Status verify(const Path& part) {
+    // Where a file system has no such locks, nothing could have been pruned either.
+    const auto hold = hold_log(folder_, Hold::reading);
+    EGRET_TRY(learn_expectations());
+    EGRET_ASSIGN(ledger_, LedgerCheck::of(folder_, expected_));
+    if (!ledger_.file && !ledger_.damage) return {};
+    report_ledger();
 
-  FileReport report{.file = path, .records = walk.head.sequence, .torn = walk.torn};
-  if (listing != nullptr) {
-    report.run = listing->run;
-    report.damage = damage_against_listing(walk, first, *listing);
-  } else {
-    report.run = Event::parse(header).value_or(Event()).text("run");
-    report.damage = walk.damage;
-    // A run writes its first record, then its ledger entry, and only then any more.
-    if (!walk.damage && ledger_is_whole && walk.head.sequence > 1) {
-      report.damage = {Damage::Kind::unlisted, 0, "the ledger does not list this file"};
+    std::vector<std::string> names = ledger_.names();
+    std::erase_if(names, [&](const std::string& name) {
+      const bool left_out = bundle_ && !bundle_->files.contains(name) && !ledger_.has_file(name);
+      return left_out || (part != folder_ && !is_within(path_of(name), part));
+    });
+    for (const auto& name : names) total_ += size_or_zero(path_of(name));
+    for (const auto& name : names) {
+      EGRET_ASSIGN(const FileReport checked, check(name));
+      report_(checked);
+      done_ += size_or_zero(checked.file);
+      tell_progress(0);
     }
+    return {};
   }
-  if (report.damage) return report;
-  const FileState stopped = ledger_is_whole ? FileState::crashed : FileState::unsealed;
-  report.state = walk.sealed ? FileState::sealed : file.live() ? FileState::live : stopped;
-  return report;
-}
 
-FileReport missing_chain(const Path& path, const Listing& listing) {
-  return {.file = path,
-          .run = listing.run,
-          .damage = Damage{Damage::Kind::missing, 0, "the file is missing; the ledger lists it"}};
-}
+ private:
+  Path path_of(const std::string& name) const { return (folder_ / "").concat(name); }
 
-// Checks the ledger in `folder`, and those of its chains that are within `part`.
-Status verify_folder(const Path& folder, const Path& part, const ReportVisitor& report) {
-  EGRET_ASSIGN(const auto ledger, LedgerCheck::of(folder));
-  if (!ledger.exists && !ledger.damage) return {};
-  report({.file = folder / ledger_name,
-          .is_ledger = true,
-          .state = ledger.damage ? FileState::tampered : FileState::intact,
-          .records = ledger.records,
-          .damage = ledger.damage});
-
-  std::set<std::string_view> names(ledger.chains.begin(), ledger.chains.end());
-  for (const auto& entry : ledger.listings) names.insert(entry.first);
-  for (const auto name : names) {
-    const Path path = (folder / "").concat(name);
-    if (part != folder && !is_within(path, part)) continue;
-    const auto entry = ledger.listings.find(std::string(name));
-    const Listing* listing = entry != ledger.listings.end() ? &entry->second : nullptr;
-    if (listing != nullptr &&
-        !std::binary_search(ledger.chains.begin(), ledger.chains.end(), name)) {
-      report(missing_chain(path, *listing));
-      continue;
+  Status learn_expectations() {
+    expected_.keys = given_keys(options_);
+    if (options_.head) expected_.link = options_.head->ledger;
+    key_is_known_ = !expected_.keys.empty();
+    if (folder_.filename() != log_folder_name) return {};
+    const Path above = folder_.parent_path();
+    if (is_bundle(above)) {
+      EGRET_ASSIGN(bundle_, BundleCheck::of(above, expected_.keys));
+      for (const FileReport& report : bundle_->reports) report_(report);
+      const std::string& key = bundle_->reports.front().key;
+      if (!key_is_known_ && !key.empty()) expected_.keys = {key};
+    } else if (!key_is_known_ && path_exists(above / signing_key_name)) {
+      EGRET_ASSIGN(const auto key, SigningKey::load(above));
+      expected_.keys = {key.public_key()};
+      expected_.unsigned_hash = key.made_after();
+      key_is_known_ = true;
     }
-    EGRET_ASSIGN(const auto checked, check_chain(path, listing, !ledger.damage));
-    report(checked);
+    return {};
   }
-  return {};
-}
+
+  void report_ledger() {
+    const bool is_signed = !ledger_.keys.empty();
+    report_({.file = folder_ / ledger_name,
+             .kind = FileReport::Kind::ledger,
+             .state = ledger_.damage ? FileState::tampered : FileState::intact,
+             .records = ledger_.head.sequence,
+             .head = ledger_.head.hash,
+             .key = is_signed ? ledger_.keys.back() : "",
+             .signed_records = ledger_.signed_through,
+             .key_is_known = key_is_known_,
+             .damage = ledger_.damage});
+  }
+
+  Result<FileReport> check(const std::string& name) {
+    ChainExpectation expected{ledger_.listing_of(name), !ledger_.damage,
+                              expected_.keys.empty() ? ledger_.keys : expected_.keys};
+    if (const auto& head = options_.head; head && head->chains.contains(name)) {
+      expected.link = head->chains.at(name);
+    }
+    if (!ledger_.has_file(name)) {
+      return check_absent_chain(path_of(name), *expected.listing, expected.link);
+    }
+    const auto progress = [this](std::uint64_t bytes) { tell_progress(bytes); };
+    EGRET_ASSIGN(FileReport report, check_chain(path_of(name), expected, progress));
+    if (report.state == FileState::crashed && went_on(name)) report.state = FileState::live;
+    return report;
+  }
+
+  // Whether the run was exported while it lived, or has rotated since the ledger was read.
+  bool went_on(const std::string& name) const {
+    if (bundle_) return bundle_->live.contains(name);
+    const std::string next = PartName::of(name).next().file();
+    return !ledger_.has_file(next) && path_exists(path_of(next));
+  }
+
+  void tell_progress(std::uint64_t bytes) const {
+    if (options_.progress) options_.progress(std::min(done_ + bytes, total_), total_);
+  }
+
+  Path folder_;
+  const ReportVisitor& report_;
+  const VerifyOptions& options_;
+  LedgerCheck::Expected expected_;
+  bool key_is_known_ = false;
+  std::optional<BundleCheck> bundle_;
+  LedgerCheck ledger_;
+  std::uint64_t done_ = 0;
+  std::uint64_t total_ = 0;
+};
 
 // With no ledger to vouch for it, a file must have at least one line like a record.
-Status verify_lone_chain(const Path& path, const ReportVisitor& report) {
-  EGRET_ASSIGN(const auto checked, check_chain(path, nullptr, false));
+Status verify_lone_chain(const Path& path, const ReportVisitor& report,
+                         const VerifyOptions& options) {
+  const std::string name = printable(path.native());
+  if (options.head) return error("{} has no ledger beside it to check a head against", name);
+  const std::uint64_t total = size_or_zero(path);
+  const auto progress = [&](std::uint64_t done) {
+    if (options.progress) options.progress(std::min(done, total), total);
+  };
+  EGRET_ASSIGN(auto checked, check_chain(path, {.keys = options.keys}, progress));
   if (checked.records == 0 && checked.run.empty()) {
-    return error("{} is not a chain from an egret log", printable(path.native()));
+    return error("{} is not a chain from an egret log", name);
   }
+  if (!checked.damage && checked.key.empty() && !options.keys.empty()) {
+    checked.state = FileState::tampered;
+    checked.damage = {Damage::Kind::stripped, 0, "it has no signatures"};
+  }
+  checked.key_is_known = !options.keys.empty();
   report(checked);
   return {};
 }
@@ -141,23 +180,32 @@ std::string_view name_of(FileReport::State state) {
     case FileState::live: return "live";
     case FileState::crashed: return "crashed";
     case FileState::unsealed: return "unsealed";
+    case FileState::rotated: return "rotated";
+    case FileState::pruned: return "pruned";
     case FileState::tampered: break;
   }
   return "tampered";
 }
 
-Status verify(const Path& path, const ReportVisitor& report) {
+Status verify(const Path& path, const ReportVisitor& report, const VerifyOptions& options) {
   std::error_code failure;
   Path target = std::filesystem::canonical(path, failure);
   if (failure) return errno_error(failure.value(), "cannot read " + printable(path.native()));
 
   if (!std::filesystem::is_directory(target, failure)) {
     const auto folder = ledger_folder_above(target.parent_path());
-    if (!folder || target.extension() != ".jsonl") return verify_lone_chain(target, report);
-    return verify_folder(*folder, target == *folder / ledger_name ? *folder : target, report);
+    if (!folder || target.extension() != ".jsonl") {
+      return verify_lone_chain(target, report, options);
+    }
+    return FolderVerifier(*folder, report, options)
+        .verify(target == *folder / ledger_name ? *folder : target);
   }
-  if (!has_ledger(target) && path_exists(target / log_folder_name)) target /= log_folder_name;
-  return verify_folder(ledger_folder_above(target).value_or(target), target, report);
+  if (is_bundle(target) || (!has_ledger(target) && path_exists(target / log_folder_name))) {
+    target /= log_folder_name;
+    return FolderVerifier(target, report, options).verify(target);
+  }
+  return FolderVerifier(ledger_folder_above(target).value_or(target), report, options)
+      .verify(target);
 }
 
 }  // namespace egret::audit

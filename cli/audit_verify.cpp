@@ -1,24 +1,52 @@
-#include "cli/audit_verify.h"
+#include <unistd.h>
 
-#include <map>
+#include <chrono>
+#include <memory>
 
-#include "audit/verifier.h"
 #include "base/environment.h"
 #include "base/json_writer.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/audit_proof.h"
+#include "cli/audit_verify_text.h"
 #include "cli/console.h"
 
 namespace egret::cli {
 namespace {
 
-using audit::FileReport;
+struct AuditVerifyOptions {
+  std::optional<std::string> path;
+  std::vector<std::string> keys;
+  std::optional<std::string> head;
+  std::shared_ptr<bool> json;
+};
 
-void print_report_json(const FileReport& report) {
+// A line on stderr, if that is a terminal and the work is long.
+class VerifyProgress {
+ public:
+  void show(std::uint64_t done, std::uint64_t total) {
+    if (!on_terminal_ || total == 0 || Clock::now() < next_) return;
+    next_ = Clock::now() + std::chrono::milliseconds(100);
+    fmt::print(stderr, "\r\x1b[Kegret: verifying: {}%", done * 100 / total);
+    shown_ = true;
+  }
+  void clear() {
+    if (std::exchange(shown_, false)) fmt::print(stderr, "\r\x1b[K");
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  bool on_terminal_ = ::isatty(STDERR_FILENO) == 1 && variable("TERM") != "dumb";
+  bool shown_ = false;
+  Clock::time_point next_ = Clock::now() + std::chrono::milliseconds(500);
+};
+
+void print_report_json(const audit::FileReport& report) {
   std::string line;
   JsonWriter json(line);
   json.text("file", report.file.native()).text("run", report.run);
   json.text("state", name_of(report.state)).number("records", report.records);
+  json.text("key", report.key).number("signed", report.signed_records);
+  json.number("first", report.first).boolean("torn", report.torn);
   if (const auto& damage = report.damage) {
     json.text("damage", name_of(damage->kind));
     if (damage->record != 0) json.number("record", damage->record);
@@ -28,77 +56,77 @@ void print_report_json(const FileReport& report) {
   print_line(line);
 }
 
-// Empty where there is nothing to remark on.
-std::string remark_on(const FileReport& report) {
-  if (report.damage) return report.damage->detail;
-  const std::string whole = fmt::format("{} intact", counted(report.records, "record"));
-  switch (report.state) {
-    case FileReport::State::live: return whole + "; the run is still going";
-    case FileReport::State::crashed:
-      return whole + (report.torn ? "; the run died while writing the next"
-                                  : "; the run died before it could seal them");
-    case FileReport::State::unsealed:
-      return whole + ", and no seal; only a whole ledger can tell a crash from a cut";
-    default: return "";
-  }
+Result<std::string> public_key_from(const std::string& typed) {
+  if (audit::is_public_key(to_lower(typed))) return to_lower(typed);
+  const auto text = read_file(typed, 256);
+  if (text && audit::is_public_key(trim(*text))) return std::string(trim(*text));
+  return error("--key takes the 64 hex digits that `egret audit head --key` prints, or their file");
 }
 
-void print_report(const FileReport& report) {
-  const std::string remark = remark_on(report);
-  if (remark.empty()) return;
-  const bool has_line = report.damage && report.damage->record != 0;
-  print("{}{}: {}: {}", printable(report.file.native()),
-        has_line ? fmt::format(":{}", report.damage->record) : "", name_of(report.state), remark);
+Result<audit::VerifyOptions> expectations_from(const AuditVerifyOptions& options) {
+  audit::VerifyOptions expected;
+  for (const std::string& typed : options.keys) {
+    EGRET_ASSIGN(auto key, public_key_from(typed));
+    expected.keys.push_back(std::move(key));
+  }
+  if (!options.head) return expected;
+  const std::string name = printable(*options.head);
+  EGRET_ASSIGN(const std::string line, read_file(*options.head, audit::max_line_size));
+  auto head = audit::Head::parse(line);
+  if (!head) return error("--head {}: {}", name, head.error().message);
+  if (!expected.keys.empty() && !has_word(expected.keys, head->key)) {
+    return error("--head {}: it is signed by another key than --key", name);
+  }
+  expected.head = std::move(*head);
+  return expected;
 }
 
-struct VerifyTotals {
-  std::size_t files = 0;
-  std::size_t damaged = 0;
-  std::size_t chains = 0;
-  std::size_t records = 0;
-  std::map<FileReport::State, std::size_t> chains_by_state;
-
-  void add(const FileReport& report) {
-    ++files;
-    if (report.damage) ++damaged;
-    if (report.is_ledger) return;
-    ++chains;
-    records += report.records;
-    ++chains_by_state[report.state];
-  }
-
-  std::string summary() const {
-    if (damaged != 0)
-      return fmt::format("FAILED: damage in {} of {}", damaged, counted(files, "file"));
-    std::string text =
-        fmt::format("ok: {} in {}", counted(records, "record"), counted(chains, "chain"));
-    for (const auto& [state, count] : chains_by_state) {
-      text += fmt::format(", {} {}", count, name_of(state));
-    }
-    return files == chains ? text + "; there is no ledger to check it against" : text;
-  }
-};
-
-}  // namespace
-
-Result<int> verify_log(const std::optional<std::string>& path, bool json) {
+Result<int> verify_log(const AuditVerifyOptions& options) {
+  EGRET_ASSIGN(audit::VerifyOptions expected, expectations_from(options));
+  VerifyProgress progress;
+  expected.progress = std::bind_front(&VerifyProgress::show, &progress);
   VerifyTotals totals;
-  const auto take = [&](const FileReport& report) {
+  const auto take = [&](const audit::FileReport& report) {
     totals.add(report);
-    json ? print_report_json(report) : print_report(report);
+    const std::string remark = remark_on(report);
+    if (!*options.json && remark.empty()) return;
+    progress.clear();
+    *options.json ? print_report_json(report) : print_line(remark);
   };
+  const auto& path = options.path;
   EGRET_ASSIGN(const Path state, path ? Result<Path>(*path) : state_folder());
   const Path target = path ? state : state / audit::log_folder_name;
-  const Status checked = audit::verify(target, take);
-  const bool no_log = totals.files == 0 && (checked || checked.error().code == ENOENT);
+  const Status checked = audit::verify(target, take, expected);
+  progress.clear();
+
+  const bool no_log = totals.files() == 0 && (checked || checked.error().code == ENOENT);
   if (no_log && !path) {
-    say("there is no log in {} yet", printable(state.native()));
-    return exit_success;
+    const bool was_one = options.head || !options.keys.empty();
+    say("there is no log in {}{}", printable(state.native()), was_one ? "" : " yet");
+    return was_one ? exit_negative : exit_success;
   }
   if (!checked) return checked.error();
   if (no_log) return error("there is no log in {}", printable(target.native()));
-  if (!json) print_line(totals.summary());
-  return totals.damaged == 0 ? exit_success : exit_negative;
+  if (!*options.json) {
+    for (const std::string& line : totals.summary()) print_line(line);
+  }
+  return totals.damaged() == 0 ? exit_success : exit_negative;
+}
+
+}  // namespace
+
+Command audit_verify_command(const std::shared_ptr<bool>& json) {
+  const auto options = std::make_shared<AuditVerifyOptions>();
+  options->json = json;
+  return {
+      .name = "verify",
+      .summary = "Check that the log has not been changed",
+      .parameters = {{"PATH", &options->path, "A bundle, a log's folder, or one of its files"},
+                     {"--key", &options->keys, "The public key that must have signed, or its file",
+                      "KEY"},
+                     {"--head", &options->head, "What `egret audit head` printed earlier", "FILE"},
+                     {"--json", json.get(), "Print one JSON object a line"}},
+      .run = [options](const Globals&) { return verify_log(*options); }};
 }
 
 }  // namespace egret::cli

@@ -6,7 +6,7 @@
 #include "audit/log_reader.h"
 #include "cli/audit_filter.h"
 #include "cli/audit_output.h"
-#include "cli/audit_verify.h"
+#include "cli/audit_proof.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 
@@ -19,7 +19,6 @@ struct AuditOptions {
   bool follow = false;
   bool json = false;
   bool csv = false;
-  std::optional<std::string> verify_path;
 };
 
 class JsonEventPrinter : public EventPrinter {
@@ -76,11 +75,15 @@ Result<int> query_log(const AuditOptions& options) {
   return exit_success;
 }
 
-Result<int> verify_whole_log(const AuditOptions& options) {
-  if (options.filters != FilterOptions{} || options.deny || options.follow || options.csv) {
-    return error("audit verify takes only a PATH and --json");
-  }
-  return verify_log(options.verify_path, options.json);
+// An option before a subcommand's name is the query's, and would be ignored.
+Command refusing_query_options(Command command, const std::shared_ptr<AuditOptions>& options) {
+  command.run = [options, name = command.name,
+                 run = command.run](const Globals& globals) -> Result<int> {
+    if (options->filters == FilterOptions{} && !options->deny && !options->follow && !options->csv)
+      return run(globals);
+    return error("audit {0} takes only its own options, after \"{0}\"", name);
+  };
+  return command;
 }
 
 }  // namespace
@@ -95,16 +98,15 @@ Command audit_command() {
   parameters.push_back(json);
   parameters.push_back({"--csv", &options->csv, "Print CSV, with a heading row"});
 
-  const Command verify{
-      .name = "verify",
-      .summary = "Check that the log has not been changed",
-      .parameters = {{"PATH", &options->verify_path, "A log's folder, or one of its files"}, json},
-      .run = [options](const Globals&) { return verify_whole_log(*options); }};
   return {.name = "audit",
           .summary = "Show what agents did, oldest first",
           .parameters = std::move(parameters),
           .run = [options](const Globals&) { return query_log(*options); },
-          .subcommands = {verify}};
+          .subcommands = {
+              refusing_query_options(audit_verify_command({options, &options->json}), options),
+              refusing_query_options(audit_head_command(), options),
+              refusing_query_options(audit_export_command(), options),
+              refusing_query_options(audit_prune_command(), options)}};
 }
 
 }  // namespace egret::cli

@@ -41,8 +41,11 @@ void LiveAgents::go_live(RunLog& log, Ways ways) {
 // All agents share one log, so the strictest wish holds.
 void LiveAgents::configure_log() {
   audit::Settings strictest;
+  if (!entries_.empty()) strictest.rotate = UINT64_MAX;
   for (const Entry& entry : entries_) {
-    if (entry.file.audit.sync == audit::Settings::Sync::always) strictest = entry.file.audit;
+    if (entry.file.audit.sync == audit::Settings::Sync::always)
+      strictest.sync = entry.file.audit.sync;
+    strictest.rotate = std::min(strictest.rotate, entry.file.audit.rotate);
   }
   log_->book().open("").chain.configure(strictest);
 }

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "cli/console.h"
+#include "config/secret_shapes.h"
+#include "config/text_encoding.h"
 #include "vault/token_book.h"
 
 namespace egret::cli {
@@ -36,7 +39,23 @@ Status RunLog::note_start(std::initializer_list<audit::Field> fields) {
   return {};
 }
 
+void RunLog::keep_policy(const PolicyFile& file) {
+  const std::string_view text = file.snapshot.bytes;
+  const std::string readable = config::to_utf8(text);
+  const bool may_keep = std::ranges::none_of(config::lines_of(readable), [](std::string_view line) {
+    return config::kind_of_secret(line).has_value();
+  });
+  const Status kept =
+      book_.open(file.agent).chain.keep_policy(file.agent, file.digest, may_keep ? text : "");
+  if (!kept) complain(kept.error().message);
+}
+
 void RunLog::note_policy(const PolicyFile& file, std::string_view result) {
+  if (result == "removed") {
+    static_cast<void>(book_.open(file.agent).chain.keep_policy(file.agent, "", ""));
+  } else {
+    keep_policy(file);
+  }
   const std::string path = file.path.value_or("").string();
   book_.record(file.agent, "policy",
                {{"result", result},
@@ -83,6 +102,7 @@ Status RunLog::seal(int exit_status) {
   std::int64_t denied = 0;
   for (const auto& entry : book_.meters()) {
     const proxy::Logbook::Page page = book_.open(entry.first);
+    page.flood.write_counts(page.chain);
     requests += static_cast<std::int64_t>(page.tally.requests);
     denied += static_cast<std::int64_t>(page.tally.denied_requests);
   }

@@ -21,6 +21,7 @@ class RunLog {
   proxy::Logbook& book() { return book_; }
 
   Status note_start(std::initializer_list<audit::Field> fields);
+  void keep_policy(const PolicyFile& file);  // Its text, for exports. note_policy() does so too.
   void note_policy(const PolicyFile& file, std::string_view result);
   void note_rejection(std::string_view agent, const Path& file, const Error& cause);
 

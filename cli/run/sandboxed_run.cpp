@@ -128,6 +128,7 @@ Result<std::unique_ptr<RunLog>> begin_log(const Preparation& run, const RunOptio
   const PolicyFile& policy = run.policy;
   EGRET_ASSIGN(auto log, RunLog::open(run.state_folder, policy.agent, policy.audit));
   log->note_credentials(*run.agent(), nullptr);
+  log->keep_policy(policy);
   std::vector<std::string> names;
   for (const vault::CredentialSpec& credential : policy.credentials)
     names.push_back(credential.name);

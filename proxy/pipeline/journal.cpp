@@ -6,6 +6,7 @@ namespace egret::proxy {
 
 Journal::Journal(Logbook& book, std::string agent) : book_(book), agent_(std::move(agent)) {
   writer_.spawn(write_each_turn());
+  writer_.spawn(sign_each_second());
 }
 
 audit::Sequence Journal::record(const audit::RequestRecord& request) {
@@ -13,7 +14,11 @@ audit::Sequence Journal::record(const audit::RequestRecord& request) {
   const Logbook::Page page = book_.open(agent_);
   page.tally.count(request);
   page.meter.count(request);
-  return page.chain.append(request);
+  if (request.allowed) return page.chain.append(request);
+  audit::Sequence place = 0;
+  page.flood.pass({request.reason, request.host, request.findings}, page.chain,
+                  audit::current_time(), [&] { place = page.chain.append(request); });
+  return place;
 }
 
 void Journal::record(const audit::OutcomeRecord& outcome) {
@@ -28,19 +33,31 @@ void Journal::record(std::string_view event, std::initializer_list<audit::Field>
   book_.open(agent_).chain.append(event, fields);
 }
 
+void Journal::record_look_up(std::string_view host, std::string_view type) {
+  note_change();
+  const Logbook::Page page = book_.open(agent_);
+  page.flood.pass({audit::FloodLimit::look_up, host}, page.chain, audit::current_time(), [&] {
+    page.chain.append("dns", {{"host", host}, {"type", type}});
+  });
+}
+
 void Journal::record_refused(const Connection& connection, const Denial& denial) {
+  note_change();
   {
     const Logbook::Page page = book_.open(agent_);
     ++page.tally.denied_connections;
     page.meter.count_refused(denial.reason);
+    const std::string host(connection.host.text());
+    page.flood.pass({denial.reason, host}, page.chain, audit::current_time(), [&] {
+      page.chain.append("connect", {{"decision", std::string_view("deny")},
+                                    {"reason", denial.reason},
+                                    {"detail", std::string_view(denial.detail)},
+                                    {"host", std::string_view(host)},
+                                    {"port", std::int64_t{connection.port}},
+                                    {"protocol", connection.protocol},
+                                    {"client", connection.client}});
+    });
   }
-  record("connect", {{"decision", std::string_view("deny")},
-                     {"reason", denial.reason},
-                     {"detail", std::string_view(denial.detail)},
-                     {"host", std::string_view(connection.host.text())},
-                     {"port", std::int64_t{connection.port}},
-                     {"protocol", connection.protocol},
-                     {"client", connection.client}});
   tally_denial(
       fmt::format("{} {}:{}", connection.protocol, connection.host.in_url(), connection.port),
       denial);
@@ -76,6 +93,15 @@ net::Task<> Journal::write_each_turn() {
     changed_ = awaited_ = false;
     last_write_ = book_.flush();
     written_.notify();
+    if (!std::exchange(unsigned_, true)) to_sign_.notify();
+  }
+}
+
+net::Task<> Journal::sign_each_second() {
+  for (;;) {
+    while (!unsigned_) co_await to_sign_.wait();
+    co_await to_sign_.wait().or_for(std::chrono::seconds(1));
+    unsigned_ = book_.checkpoint();
   }
 }
 

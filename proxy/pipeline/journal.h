@@ -10,6 +10,7 @@ namespace egret::proxy {
 
 // One agent's side of the log, on one loop. What is committed in one turn of the loop is written at
 // its end, in one system call. Other records go along with those, or else after a moment.
+// A signature follows within a second. Denials and look-ups are subject to the flood limit.
 class Journal {
  public:
   Journal(Logbook& book, std::string agent);
@@ -17,6 +18,8 @@ class Journal {
   audit::Sequence record(const audit::RequestRecord& request);
   void record(const audit::OutcomeRecord& outcome);
   void record(std::string_view event, std::initializer_list<audit::Field> fields);
+
+  void record_look_up(std::string_view host, std::string_view type);
 
   // Records a connection that was refused before it carried a request.
   struct Connection {
@@ -40,13 +43,16 @@ class Journal {
 
  private:
   net::Task<> write_each_turn();
+  net::Task<> sign_each_second();
   void note_change();
 
   Logbook& book_;
   const std::string agent_;
   bool changed_ = false;
   bool awaited_ = false;
+  bool unsigned_ = false;
   net::Signal change_;
+  net::Signal to_sign_;
   net::Signal written_;
   std::optional<Result<audit::Receipt>> last_write_;
   net::TaskGroup writer_;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "audit/chain_writer.h"
+#include "audit/flood_limit.h"
 #include "proxy/pipeline/meter.h"
 #include "proxy/pipeline/tally.h"
 
@@ -17,6 +18,7 @@ class Logbook {
   struct Account {
     Tally tally;
     Meter meter;
+    audit::FloodLimit flood;
   };
 
   // The chain, set to write one agent's records, and that agent's counts. It holds the lock.
@@ -25,17 +27,23 @@ class Logbook {
     audit::ChainWriter& chain;
     Tally& tally;
     Meter& meter;
+    audit::FloodLimit& flood;
   };
 
   explicit Logbook(audit::ChainWriter& chain) : chain_(chain) {}
 
   Page open(std::string_view agent);
 
-  // Adds an event and writes it out. If that fails, requests are being refused too.
+  // Adds an event, signs it and writes it out. If that fails, requests are being refused too.
   void record(std::string_view agent, std::string_view event,
               std::initializer_list<audit::Field> fields);
 
   Result<audit::Receipt> flush();
+
+  // Writes the counts of suppressed records that are due, and signs what the
+  // chain has. Returns whether any counts are left for a later call.
+  bool checkpoint();
+
   std::map<std::string, Meter> meters();
 
  private:

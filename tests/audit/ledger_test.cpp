@@ -41,7 +41,7 @@ TEST_F(LedgerTest, EditedEntry) {
   overwrite(ledger(), lines);
   EXPECT_THAT(verdicts(), ElementsAre("ledger edited at 2", "a sealed"));
   overwrite(ledger(), rehashed(lines));
-  EXPECT_THAT(verdicts(), ElementsAre("ledger rewritten at 0", "a sealed"));
+  EXPECT_THAT(verdicts(), ElementsAre("ledger rewritten at 2", "a sealed"));
 }
 
 TEST_F(LedgerTest, SealCutFromBothChainAndLedger) {
@@ -110,7 +110,7 @@ TEST_F(LedgerTest, DiskFillingAtAnyPointOfARunIsNotTampering) {
 TEST_F(LedgerTest, NewerFormatIsLeftAlone) {
   sealed_run("a");
   Lines lines = lines_of(ledger());
-  replace_in(lines[0], R"("version":1)", R"("version":2)");
+  replace_in(lines[0], R"("version":2)", R"("version":3)");
   overwrite(ledger(), lines = rehashed(lines));
   EXPECT_THAT(error_of(ChainWriter::open(state.path(), "b", "coder", {}, disk)),
               HasSubstr("upgrade egret"));

@@ -60,7 +60,7 @@ TEST_F(Reader, TornLastLineIsNotAnEvent) {
   const Filter everything;
   auto reader = must(LogReader::open(state.path(), everything));
   EXPECT_THAT(story_from(reader), ElementsAre("/a complete", "/a unknown"));
-  EXPECT_EQ(reader.take_unreadable(), 0);
+  EXPECT_EQ(reader.take_unreadable(), 1);
 }
 
 TEST_F(Reader, KeepsEventsAndMembersThatItDoesNotKnow) {

@@ -97,17 +97,22 @@ Lines story_from(LogReader& reader) {
   return story;
 }
 
-Lines LogTest::verdicts(const Path& path) const {
+Lines LogTest::verdicts(const Path& path, const VerifyOptions& options) const {
   Lines verdicts;
-  must(verify(path.empty() ? state.path() : path, [&](const FileReport& report) {
-    const std::string name = report.is_ledger ? "ledger" : report.run;
-    EXPECT_EQ(report.damage.has_value(), report.state == FileReport::State::tampered);
-    if (const auto& damage = report.damage) {
-      verdicts.push_back(fmt::format("{} {} at {}", name, name_of(damage->kind), damage->record));
-    } else if (!report.is_ledger) {
-      verdicts.push_back(fmt::format("{} {}", name, name_of(report.state)));
-    }
-  }));
+  must(verify(
+      path.empty() ? state.path() : path,
+      [&](const FileReport& report) {
+        const std::string name =
+            report.kind == FileReport::Kind::chain ? report.run : report.file.stem().string();
+        EXPECT_EQ(report.damage.has_value(), report.state == FileReport::State::tampered);
+        if (const auto& damage = report.damage) {
+          verdicts.push_back(
+              fmt::format("{} {} at {}", name, name_of(damage->kind), damage->record));
+        } else if (report.kind == FileReport::Kind::chain) {
+          verdicts.push_back(fmt::format("{} {}", name, name_of(report.state)));
+        }
+      },
+      options));
   return verdicts;
 }
 

@@ -68,7 +68,7 @@ class LogTest : public testing::Test {
   Lines story() const;
 
   // For each file, `RUN STATE`, or `RUN DAMAGE at RECORD`. An intact ledger is left out.
-  Lines verdicts(const Path& path = {}) const;
+  Lines verdicts(const Path& path = {}, const VerifyOptions& options = {}) const;
 
   test::TempFolder state;
   FaultyDisk disk;

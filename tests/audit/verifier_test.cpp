@@ -124,7 +124,7 @@ TEST_F(Verifier, EditWithRecomputedHashes) {
   Lines lines = lines_of(chain);
   replace_in(lines[3], "example.test", "innocent.test");
   overwrite(chain, rehashed(lines));
-  EXPECT_THAT(verdicts(), ElementsAre("a rewritten at 0"));
+  EXPECT_THAT(verdicts(), ElementsAre("a rewritten at 8"));
 }
 
 TEST_F(Verifier, ChainReplacedByAnotherRuns) {
@@ -174,7 +174,7 @@ TEST_F(Verifier, ChainFromElsewhereIsCheckedAlone) {
 TEST_F(Verifier, NewerFormatIsAnErrorUnlessTheLedgerShowsItForged) {
   const Path chain = sealed_run("a");
   Lines lines = lines_of(chain);
-  replace_in(lines[0], R"("version":1)", R"("version":2)");
+  replace_in(lines[0], R"("version":2)", R"("version":3)");
   overwrite(chain, rehashed(lines));
   EXPECT_THAT(verdicts(), ElementsAre("a rewritten at 1"));
 

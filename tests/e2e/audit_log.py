@@ -1,20 +1,17 @@
-"""Writes logs from the format in docs/audit.md alone, with the contents that a test needs."""
+"""Writes unsigned logs from docs/proof.md alone, with the contents that a test needs."""
 
 import hashlib
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 NOON = "2026-01-15T12:00:00.000000Z"
 
 
-def verify_without_egret(state):
-    """Runs the script in docs/audit.md."""
-    page = Path("../docs/audit.md").read_text()
-    script = page.split("```python\n")[1].split("```")[0]
-    return subprocess.run(
-        ["python3", "-c", script, state / "audit"], capture_output=True, text=True
-    )
+def verify_without_egret(folder, *key):
+    script = Path(__file__).with_name("verify_log.py")
+    return subprocess.run([sys.executable, script, folder, *key], capture_output=True, text=True)
 
 
 class Chain:

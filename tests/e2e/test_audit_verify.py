@@ -1,4 +1,4 @@
-"""`egret audit verify`, and the script in docs/audit.md that does without egret."""
+"""`egret audit verify`, and the script that does without egret, on unsigned logs."""
 
 import json
 import shutil
@@ -19,7 +19,10 @@ def chain(egret):
 
 
 def test_a_whole_log_passes(egret, chain):
-    assert egret("audit", "verify").stdout == "ok: 5 records in 1 chain, 1 sealed\n"
+    assert egret("audit", "verify").stdout.startswith(
+        "ok: 5 records in 1 chain, 1 sealed\nunsigned: "
+    )
+    assert egret("audit", "--json", "verify").stdout == egret("audit", "verify", "--json").stdout
     assert verify_without_egret(egret.state).stdout == "ok\n"
 
 
@@ -54,7 +57,8 @@ def test_a_crash_is_not_tampering(egret, chain):
     crashed = chain.log.start("bbbb2222")
     with crashed.path.open("a") as file:
         file.write(crashed.line("dns")[:40])
-    assert f"{crashed.path}: crashed: " in egret("audit", "verify").stdout
+    said = egret("audit", "verify").stdout
+    assert f"{crashed.path}: crashed: 1 record intact; the last line is torn" in said
     assert verify_without_egret(egret.state).stdout == "ok\n"
 
 
