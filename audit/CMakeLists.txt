@@ -1,1 +1,1 @@
-egret_library(audit USES egret_config egret_policy Boost::headers)
+egret_library(audit USES egret_config egret_policy Boost::headers SQLite::SQLite3 PkgConfig::codings)

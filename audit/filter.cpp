@@ -25,15 +25,8 @@ bool passes_names(const std::vector<std::string>& wanted, std::span<const std::s
   });
 }
 
-// A run's start lists the credentials that it has, used or not.
-std::span<const std::string> credentials_used_by(const Event& event) {
-  if (event.text("event") == "run_start") return {};
-  return event.texts("credentials");
-}
-
-bool host_matches(const policy::Rule& wanted, const Event& event) {
-  if (wanted.port() && event.number("port") != *wanted.port()) return false;
-  const auto logged = event.text("host");
+bool host_matches(const policy::Rule& wanted, std::string_view logged, std::int64_t port) {
+  if (wanted.port() && port != *wanted.port()) return false;
   if (const auto host = Host::parse(logged)) return wanted.host().matches(*host);
   // A DNS question can hold any bytes, and a concealed value leaves a marker.
   return !logged.empty() && glob_matches(wanted.host().text(), to_lower(logged));
@@ -48,6 +41,17 @@ bool path_matches(const policy::PathPattern& wanted, std::string_view path) {
 }
 
 }  // namespace
+
+std::int64_t denials_in(const Event& event) {
+  if (event.text("event") == "suppressed")
+    return std::max<std::int64_t>(event.number("count").value_or(1), 1);
+  return event.text("decision") == "deny" ? 1 : 0;
+}
+
+std::span<const std::string> credentials_used_by(const Event& event) {
+  if (event.text("event") == "run_start") return {};
+  return event.texts("credentials");
+}
 
 Status Filter::add_host(std::string_view typed) {
   EGRET_ASSIGN(auto rule, policy::Rule::parse(typed, Effect::restrict));
@@ -72,7 +76,7 @@ Status Filter::add_path(std::string_view typed) {
 bool Filter::may_match(const Frame& frame) const {
   if (since && frame.time < since_text_.format(*since)) return false;
   if (until && frame.time > until_text_.format(*until)) return false;
-  return (!denied || contains(frame.hashed, "deny\"")) &&
+  return (!denied || contains(frame.hashed, "deny\"") || frame.event == "suppressed") &&
          (credentials.empty() || contains(frame.hashed, "credentials\"")) &&
          (findings.empty() || contains(frame.hashed, "findings\"") ||
           contains(frame.hashed, "allow\""));
@@ -83,13 +87,21 @@ bool Filter::matches(const Event& event) const {
 }
 
 bool Filter::matches_before_outcome(const Event& event) const {
-  return (!denied || event.text("decision") == "deny") && wants_run(event.text("run")) &&
+  return (!denied || denials_in(event) > 0) && wants_run(event.text("run")) &&
          passes_name(agents, event.text("agent")) &&
          passes_names(credentials, credentials_used_by(event)) &&
-         passes(hosts, [&](const auto& host) { return host_matches(host, event); }) &&
-         passes(paths, [&](const auto& path) { return path_matches(path, event.text("path")); });
+         wants_host(event.text("host"), event.number("port").value_or(-1)) &&
+         wants_path(event.text("path"));
 }
 
 bool Filter::wants_run(std::string_view run) const { return passes_name(runs, run); }
+
+bool Filter::wants_host(std::string_view host, std::int64_t port) const {
+  return passes(hosts, [&](const auto& wanted) { return host_matches(wanted, host, port); });
+}
+
+bool Filter::wants_path(std::string_view path) const {
+  return passes(paths, [&](const auto& wanted) { return path_matches(wanted, path); });
+}
 
 }  // namespace egret::audit

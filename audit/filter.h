@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +14,12 @@
 #include "policy/rule.h"
 
 namespace egret::audit {
+
+// 1 for a denial, and for a `suppressed` event the number that it stands for. Otherwise 0.
+std::int64_t denials_in(const Event& event);
+
+// Not those that a run's start lists, which it has whether or not it uses them.
+std::span<const std::string> credentials_used_by(const Event& event);
 
 // Which events a query wants. An event must pass every member that is set, and passes a list by
 // matching any one of its entries.
@@ -39,6 +47,8 @@ struct Filter {
   // The same for a request's intent, to which its outcome may yet add findings.
   bool matches_before_outcome(const Event& event) const;
   bool wants_run(std::string_view run) const;
+  bool wants_host(std::string_view host, std::int64_t port) const;
+  bool wants_path(std::string_view path) const;
 
  private:
   mutable TimestampFormatter since_text_;

@@ -52,7 +52,32 @@ class CsvPrinter : public EventPrinter {
   }
 };
 
+class CsvRowPrinter : public RowPrinter {
+ public:
+  explicit CsvRowPrinter(const std::vector<std::string>& columns) {
+    print_cells({columns.begin(), columns.end()});
+  }
+
+  void add(const Row& row) override { print_cells(row); }
+
+ private:
+  // A number is never a formula, though it may start with a minus.
+  static void print_cells(const Row& row) {
+    std::string line;
+    for (const auto& cell : row) {
+      const auto* text = std::get_if<std::string>(&cell);
+      line.append(text != nullptr ? csv_cell(*text) : cell_text(cell)) += ',';
+    }
+    line.pop_back();
+    print_line(line.empty() ? R"("")" : line);  // Readers skip a blank line.
+  }
+};
+
 }  // namespace
+
+std::unique_ptr<RowPrinter> csv_row_printer(const std::vector<std::string>& columns) {
+  return std::make_unique<CsvRowPrinter>(columns);
+}
 
 std::unique_ptr<EventPrinter> csv_printer() { return std::make_unique<CsvPrinter>(); }
 

@@ -5,15 +5,10 @@
 #include "base/text.h"
 #include "cli/audit_output.h"
 #include "cli/audit_text.h"
-#include "cli/console.h"
+#include "cli/text_table.h"
 
 namespace egret::cli {
 namespace {
-
-using EventRow = std::array<std::string, 6>;
-
-// Columns are fitted to this many rows at a time, and only ever widen.
-constexpr std::size_t rows_held = 1000;
 
 // `200`, `403 no_rule` or `502 failed`.
 std::string result_cell(const audit::Event& event) {
@@ -34,52 +29,74 @@ bool is_left_out_of_event(std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
-EventRow row_of(const audit::Event& event) {
+std::vector<std::string> row_of(const audit::Event& event) {
   const bool request = event.text("event") == "request";
   const std::string notes =
       other_members(event, request ? is_left_out_of_request : is_left_out_of_event);
   std::string kind(event.text(request ? "decision" : "event"));
   if (!request && event.text("decision") == "deny") kind = "deny " + kind;
 
-  EventRow row{local_time_of(event),        member_text(event, "run"),
-               member_text(event, "agent"), std::move(kind),
-               result_cell(event),          std::string(trim(target_of(event) + "  " + notes))};
-  for (auto& cell : row) cell = printable(cell);
-  return row;
+  return {local_time_of(event),        member_text(event, "run"),
+          member_text(event, "agent"), std::move(kind),
+          result_cell(event),          std::string(trim(target_of(event) + "  " + notes))};
 }
 
 class TablePrinter : public EventPrinter {
  public:
-  void add(const audit::Event& event) override {
-    if (!std::exchange(has_heading_, true)) {
-      rows_.push_back({"TIME", "RUN", "AGENT", "EVENT", "RESULT", "WHAT"});
-    }
-    rows_.push_back(row_of(event));
-    if (rows_.size() >= rows_held) flush();
-  }
+  explicit TablePrinter(std::optional<std::size_t> width)
+      : table_({{.heading = "TIME", .least = 19},
+                {.heading = "RUN", .dispensable = true},
+                {.heading = "AGENT", .dispensable = true},
+                {.heading = "EVENT", .least = 12},
+                {.heading = "RESULT", .least = 16},
+                {.heading = "WHAT", .least = 36}},
+               width) {}
 
-  void flush() override {
-    for (const auto& row : rows_) {
-      for (std::size_t i = 0; i < widths_.size(); ++i)
-        widths_[i] = std::max(widths_[i], row[i].size());
-    }
-    for (const auto& row : rows_) {
-      std::string line;
-      for (std::size_t i = 0; i < widths_.size(); ++i)
-        line += fmt::format("{:{}}  ", row[i], widths_[i]);
-      print_line(trim(line + row.back()));
-    }
-    rows_.clear();
-  }
+  void add(const audit::Event& event) override { table_.add(row_of(event)); }
+  void flush() override { table_.flush(); }
 
  private:
-  std::vector<EventRow> rows_;
-  std::array<std::size_t, 5> widths_{};  // The last column is not padded.
-  bool has_heading_ = false;
+  TextTable table_;
+};
+
+class TableRowPrinter : public RowPrinter {
+ public:
+  TableRowPrinter(const std::vector<std::string>& names, std::optional<std::size_t> width)
+      : table_(columns_named(names), width) {}
+
+  void add(const Row& row) override {
+    std::vector<std::string> cells;
+    cells.reserve(row.size());
+    for (const auto& cell : row) {
+      if (std::holds_alternative<std::int64_t>(cell) || std::holds_alternative<double>(cell)) {
+        table_.mark_numeric(cells.size());
+      }
+      cells.push_back(cell_text(cell));
+    }
+    table_.add(std::move(cells));
+  }
+  void flush() override { table_.flush(); }
+
+ private:
+  static std::vector<TextTable::Column> columns_named(const std::vector<std::string>& names) {
+    std::vector<TextTable::Column> columns;
+    columns.reserve(names.size());
+    for (const auto& name : names) columns.push_back({.heading = to_upper(name)});
+    return columns;
+  }
+
+  TextTable table_;
 };
 
 }  // namespace
 
-std::unique_ptr<EventPrinter> table_printer() { return std::make_unique<TablePrinter>(); }
+std::unique_ptr<EventPrinter> table_printer(std::optional<std::size_t> width) {
+  return std::make_unique<TablePrinter>(width);
+}
+
+std::unique_ptr<RowPrinter> table_row_printer(const std::vector<std::string>& columns,
+                                              std::optional<std::size_t> width) {
+  return std::make_unique<TableRowPrinter>(columns, width);
+}
 
 }  // namespace egret::cli

@@ -29,6 +29,13 @@ std::string member_text(const audit::Event& event, std::string_view name) {
   return value != nullptr ? value_text(*value) : "";
 }
 
+std::string cell_text(const audit::index::Cell& cell) {
+  if (const auto* text = std::get_if<std::string>(&cell)) return *text;
+  if (const auto* number = std::get_if<std::int64_t>(&cell)) return std::to_string(*number);
+  if (const auto* real = std::get_if<double>(&cell)) return fmt::format("{}", *real);
+  return "";
+}
+
 std::string local_time_of(const audit::Event& event) {
   const auto time = audit::parse_time(event.text("time"), {});
   if (!time) return std::string(event.text("time"));

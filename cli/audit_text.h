@@ -5,11 +5,15 @@
 #include <string_view>
 
 #include "audit/event.h"
+#include "audit/index/sqlite.h"
 
 namespace egret::cli {
 
 // Any value as plain text. Null, or a member that is absent, is empty.
 std::string member_text(const audit::Event& event, std::string_view name);
+
+// A value of SQL's as plain text. NULL is empty.
+std::string cell_text(const audit::index::Cell& cell);
 
 // The event's time, to the second, in the local zone.
 std::string local_time_of(const audit::Event& event);

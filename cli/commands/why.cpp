@@ -1,8 +1,10 @@
 #include <memory>
 
+#include "audit/index/events.h"
 #include "audit/log_reader.h"
 #include "base/text.h"
 #include "cli/audit_filter.h"
+#include "cli/audit_source.h"
 #include "cli/audit_text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -18,28 +20,29 @@ struct WhyOptions {
   bool json = false;
 };
 
-Result<std::optional<Event>> last_event(const Path& state, const audit::Filter& filter) {
-  EGRET_ASSIGN(auto reader, audit::LogReader::open(state, filter));
+Result<std::optional<Event>> last_denial(const LogSource& log, audit::Filter filter) {
+  filter.denied = true;
   std::optional<Event> last;
+  // A `suppressed` event only counts denials, and has nothing to explain.
+  const auto consider = [&](Event event) {
+    if (event.text("decision") == "deny") last = std::move(event);
+    return !last;
+  };
+  EGRET_ASSIGN(const bool indexed, log.use_kept_index([&](audit::index::Index& index) -> Status {
+    EGRET_TRY(each_event(index, filter, audit::index::Direction::newest_first, consider));
+    warn_of_unreadable_lines(index.unreadable_lines(filter));
+    return {};
+  }));
+  if (indexed) return last;
+
+  EGRET_ASSIGN(auto reader, audit::LogReader::open(log.home(), filter));
   for (;;) {
     EGRET_ASSIGN(auto event, reader.next());
     if (!event) break;
-    last = std::move(event);
+    consider(std::move(*event));
   }
   warn_of_unreadable_lines(reader.take_unreadable());
   return last;
-}
-
-// The denial in question is nearly always today's, and then the older chains need not be read.
-Result<std::optional<Event>> last_denial(const Path& state, audit::Filter filter) {
-  filter.denied = true;
-  if (!filter.since) {
-    audit::Filter recent = filter;
-    recent.since = audit::current_time() - std::chrono::days(1);
-    EGRET_ASSIGN(auto denial, last_event(state, recent));
-    if (denial) return denial;
-  }
-  return last_event(state, filter);
 }
 
 // Empty if the denial's agent had no policy file.
@@ -95,14 +98,15 @@ void print_explanation(const Event& denial, const DenialAdvice& advice, const st
 
 Result<int> explain_last_denial(const WhyOptions& options) {
   EGRET_ASSIGN(const audit::Filter filter, options.filters.filter());
-  EGRET_ASSIGN(const Path state, options.filters.log_home());
-  EGRET_ASSIGN(auto denial, last_denial(state, filter));
+  EGRET_ASSIGN(const auto log, LogSource::open(options.filters));
+  EGRET_ASSIGN(auto denial, last_denial(log, filter));
   if (!denial) {
-    say("the log has no denial{}", options.filters == FilterOptions{} ? "" : " that matches");
+    const bool unfiltered = options.filters == FilterOptions{.log = options.filters.log};
+    say("the log has no denial{}", unfiltered ? "" : " that matches");
     return exit_negative;
   }
   const DenialAdvice advice = advice_on(*denial);
-  EGRET_ASSIGN(const auto policy, policy_file_of(state, *denial));
+  EGRET_ASSIGN(const auto policy, policy_file_of(log.home(), *denial));
   if (options.json) {
     denial->set("policy", policy);
     denial->set("suggested_rule", advice.rule);

@@ -1,0 +1,95 @@
+#include "cli/audit_source.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdio>
+
+#include "cli/console.h"
+
+namespace egret::cli {
+namespace {
+
+using audit::index::Index;
+
+// One line on stderr that is rewritten in place, and wiped at the end.
+class IndexingLine {
+ public:
+  IndexingLine() = default;
+  IndexingLine(const IndexingLine&) = delete;
+  IndexingLine& operator=(const IndexingLine&) = delete;
+  ~IndexingLine() { show(""); }
+
+  void operator()(audit::index::Step step, std::int64_t done, std::int64_t total) {
+    if (!on_terminal_ || std::chrono::steady_clock::now() < quiet_until_) return;
+    const std::int64_t percent = total > 0 ? done * 100 / total : 0;
+    switch (step) {
+      case audit::index::Step::waiting: return show("egret: waiting for another query's index");
+      case audit::index::Step::reading:
+        return show(fmt::format("egret: indexing the log: {}%", percent));
+      case audit::index::Step::sorting:
+        return show(fmt::format("egret: sorting the index: {}%", percent));
+    }
+  }
+
+ private:
+  void show(std::string text) {
+    if (text == shown_) return;
+    shown_ = std::move(text);
+    std::fputs(("\r\x1b[K" + shown_).c_str(), stderr);
+  }
+
+  bool on_terminal_ = ::isatty(STDERR_FILENO) != 0;
+  std::chrono::steady_clock::time_point quiet_until_ =
+      std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+  std::string shown_;
+};
+
+Result<std::unique_ptr<Index>> open_kept_index(const Path& home, Index::Start start) {
+  IndexingLine line;
+  return Index::open(home, std::ref(line), start);
+}
+
+Result<std::unique_ptr<Index>> make_temporary_index(const Path& home) {
+  IndexingLine line;
+  return Index::temporary(home, std::ref(line));
+}
+
+}  // namespace
+
+Result<LogSource> LogSource::open(const FilterOptions& options) {
+  LogSource source;
+  EGRET_ASSIGN(source.home_, options.log_home());
+  source.is_ours_ = !options.log;
+  return source;
+}
+
+Result<bool> LogSource::use_kept_index(const Work& work, const bool& printed) const {
+  if (!is_ours_) return false;
+  Status outcome;
+  for (const auto start : {Index::Start::from_kept, Index::Start::afresh}) {
+    const auto index = open_kept_index(home_, start);
+    if (!index) {
+      say("warning: cannot keep an index of the log: {}", index.error().message);
+      if (!printed) return false;
+      return index.error();
+    }
+    if (start == Index::Start::afresh && printed) {
+      return error("{}; it has been rebuilt, so ask again", outcome.error().message);
+    }
+    outcome = work(**index);
+    if (outcome) return true;
+    if (outcome.error().code != audit::index::stale_code) break;
+  }
+  return outcome.error();
+}
+
+Status LogSource::use_any_index(const Work& work, const bool& printed) const {
+  EGRET_ASSIGN(const bool done, use_kept_index(work, printed));
+  if (done) return {};
+  const auto index = make_temporary_index(home_);
+  if (!index) return error("cannot index the log: {}", index.error().message);
+  return work(**index);
+}
+
+}  // namespace egret::cli
