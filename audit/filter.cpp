@@ -43,9 +43,9 @@ bool path_matches(const policy::PathPattern& wanted, std::string_view path) {
 }  // namespace
 
 std::int64_t denials_in(const Event& event) {
-  if (event.text("event") == "suppressed")
-    return std::max<std::int64_t>(event.number("count").value_or(1), 1);
-  return event.text("decision") == "deny" ? 1 : 0;
+  if (event.text("decision") != "deny") return 0;
+  if (event.text("event") != "suppressed") return 1;
+  return std::max<std::int64_t>(event.number("count").value_or(1), 1);
 }
 
 std::span<const std::string> credentials_used_by(const Event& event) {
@@ -76,7 +76,7 @@ Status Filter::add_path(std::string_view typed) {
 bool Filter::may_match(const Frame& frame) const {
   if (since && frame.time < since_text_.format(*since)) return false;
   if (until && frame.time > until_text_.format(*until)) return false;
-  return (!denied || contains(frame.hashed, "deny\"") || frame.event == "suppressed") &&
+  return (!denied || contains(frame.hashed, "deny\"")) &&
          (credentials.empty() || contains(frame.hashed, "credentials\"")) &&
          (findings.empty() || contains(frame.hashed, "findings\"") ||
           contains(frame.hashed, "allow\""));

@@ -15,7 +15,7 @@
 
 namespace egret::audit {
 
-// 1 for a denial, and for a `suppressed` event the number that it stands for. Otherwise 0.
+// 1 for a denial, or as many as a `suppressed` one stands for. Otherwise 0.
 std::int64_t denials_in(const Event& event);
 
 // Not those that a run's start lists, which it has whether or not it uses them.

@@ -45,6 +45,19 @@ bool only_places_a_record(std::string_view name) {
   return name == "seq" || name == "time" || name == "event" || name == "request" || name == "hash";
 }
 
+// Makes `later` start with the entries of `earlier`, if that is a list of objects. An empty list is
+// never a Json.
+void prepend_objects(const Event::Value* earlier, Event::Value& later) {
+  const auto* first = std::get_if<Event::Json>(earlier);
+  auto* second = std::get_if<Event::Json>(&later);
+  if (first == nullptr || !first->text.starts_with('[')) return;
+  if (second == nullptr || !second->text.starts_with('[')) {
+    later = *first;
+    return;
+  }
+  second->text = first->text.substr(0, first->text.size() - 1) + ',' + second->text.substr(1);
+}
+
 }  // namespace
 
 Event present(Event record) { return filled(with_common_members(), std::move(record)); }
@@ -53,6 +66,7 @@ Event present_request(Event intent, Event outcome) {
   Event event = request_from(std::move(intent));
   for (auto& [name, value] : std::move(outcome).take_members()) {
     if (only_places_a_record(name)) continue;
+    if (name == "finding_details") prepend_objects(event.find(name), value);
     if (auto* list = std::get_if<std::vector<std::string>>(&value)) {
       const auto earlier = event.texts(name);
       list->insert(list->begin(), earlier.begin(), earlier.end());

@@ -25,7 +25,7 @@ Result<std::optional<Event>> last_denial(const LogSource& log, audit::Filter fil
   std::optional<Event> last;
   // A `suppressed` event only counts denials, and has nothing to explain.
   const auto consider = [&](Event event) {
-    if (event.text("decision") == "deny") last = std::move(event);
+    if (event.text("event") != "suppressed") last = std::move(event);
     return !last;
   };
   EGRET_ASSIGN(const bool indexed, log.use_kept_index([&](audit::index::Index& index) -> Status {

@@ -32,7 +32,7 @@ def chain(egret):
         finding_details=[{**DETAIL, "fingerprint": "2"}],
     )
     chain.denied("/b", time="2026-01-15T23:30:00.000000Z")
-    chain.add("suppressed", count=40, reason="no_rule", host="api.example.test")
+    chain.add("suppressed", decision="deny", count=40, reason="no_rule", host="api.example.test")
     chain.intent("/never", credentials=["A"])
     return chain
 
