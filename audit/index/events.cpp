@@ -40,6 +40,18 @@ Status each_event(Index& index, const Filter& filter, Direction direction, const
   return fetch_each(index, filter, selection, direction, take);
 }
 
+Result<std::string> policy_file_of(Index& index, std::string_view run, std::string_view agent) {
+  const Selection setups{"record r INDEXED BY by_setup LEFT JOIN outcome o ON o.id = r.id",
+                         {"r.event IN ('run_start', 'policy') AND r.run = ? AND r.agent = ?",
+                          {std::string(run), std::string(agent)}}};
+  std::string policy;
+  EGRET_TRY(fetch_each(index, {}, setups, Direction::oldest_first, [&](const Event& event) {
+    policy = event.text("policy");
+    return event.find("policy") == nullptr;
+  }));
+  return policy;
+}
+
 Status Follower::catch_up(Index& index, const Filter& filter, const EventSink& take) {
   IdRanges news;
   std::map<std::string, std::int64_t> passed;

@@ -17,6 +17,9 @@ enum class Direction { oldest_first, newest_first };
 
 Status each_event(Index& index, const Filter& filter, Direction direction, const EventSink& take);
 
+// The policy file that an agent first had in a run. Empty if it had none.
+Result<std::string> policy_file_of(Index& index, std::string_view run, std::string_view agent);
+
 // Gives each event once, and a request only when it has ended. It keeps its place by the log's own
 // names and offsets, so the index may be rebuilt between calls.
 class Follower {

@@ -39,10 +39,12 @@ struct LookupDefinition {
 constexpr auto lookup_definitions = std::to_array<LookupDefinition>({
     {"by_time", "record (time)"},
     {"by_step", "record (time) WHERE turn IS NOT NULL"},
-    {"by_denial", "record (time) WHERE denied > 0"},
-    {"by_run", "record (run)"},
+    {"by_denial", "record (time) WHERE decision = 'deny'"},
+    {"by_run", "record (run, seq)"},
+    {"by_setup", "record (run) WHERE event IN ('run_start', 'policy')"},
     {"by_agent", "record (agent)"},
     {"by_host", "record (host_key, time)"},
+    {"by_host_as_logged", "record (host)"},  // For `audit sql`.
     {"by_path", "record (path_key)"},
     {"by_tag", "tag (kind, name)"},
 });

@@ -20,42 +20,63 @@ struct WhyOptions {
   bool json = false;
 };
 
-Result<std::optional<Event>> last_denial(const LogSource& log, audit::Filter filter) {
-  filter.denied = true;
-  std::optional<Event> last;
-  // A `suppressed` event only counts denials, and has nothing to explain.
-  const auto consider = [&](Event event) {
-    if (event.text("event") != "suppressed") last = std::move(event);
-    return !last;
-  };
-  EGRET_ASSIGN(const bool indexed, log.use_kept_index([&](audit::index::Index& index) -> Status {
-    EGRET_TRY(each_event(index, filter, audit::index::Direction::newest_first, consider));
-    warn_of_unreadable_lines(index.unreadable_lines(filter));
-    return {};
-  }));
-  if (indexed) return last;
+struct LastDenial {
+  std::optional<Event> event;
+  std::string policy;  // Empty if its agent had no policy file.
 
-  EGRET_ASSIGN(auto reader, audit::LogReader::open(log.home(), filter));
-  for (;;) {
-    EGRET_ASSIGN(auto event, reader.next());
-    if (!event) break;
-    consider(std::move(*event));
+  // A `suppressed` event only counts denials, and has nothing to explain.
+  void consider(Event denial) {
+    if (denial.text("event") != "suppressed") event = std::move(denial);
   }
-  warn_of_unreadable_lines(reader.take_unreadable());
-  return last;
+};
+
+Status find_in_index(audit::index::Index& index, const audit::Filter& filter, LastDenial& last) {
+  last = {};
+  EGRET_TRY(each_event(index, filter, audit::index::Direction::newest_first, [&](Event denial) {
+    last.consider(std::move(denial));
+    return !last.event;
+  }));
+  if (last.event) {
+    EGRET_ASSIGN(last.policy,
+                 policy_file_of(index, last.event->text("run"), last.event->text("agent")));
+  }
+  warn_of_unreadable_lines(index.unreadable_lines(filter));
+  return {};
 }
 
-// Empty if the denial's agent had no policy file.
-Result<std::string> policy_file_of(const Path& state, const audit::Event& denial) {
+Result<std::string> policy_in_files(const Path& home, const Event& denial) {
   audit::Filter filter;
   filter.runs.emplace_back(denial.text("run"));
   filter.agents.emplace_back(denial.text("agent"));
-  EGRET_ASSIGN(auto reader, audit::LogReader::open(state, filter));
+  EGRET_ASSIGN(auto reader, audit::LogReader::open(home, filter));
   for (;;) {
     EGRET_ASSIGN(const auto event, reader.next());
     if (!event) return std::string();
     if (event->find("policy") != nullptr) return std::string(event->text("policy"));
   }
+}
+
+Status find_in_files(const Path& home, const audit::Filter& filter, LastDenial& last) {
+  EGRET_ASSIGN(auto reader, audit::LogReader::open(home, filter));
+  for (;;) {
+    EGRET_ASSIGN(auto denial, reader.next());
+    if (!denial) break;
+    last.consider(std::move(*denial));
+  }
+  if (last.event) {
+    EGRET_ASSIGN(last.policy, policy_in_files(home, *last.event));
+  }
+  warn_of_unreadable_lines(reader.take_unreadable());
+  return {};
+}
+
+Result<LastDenial> last_denial(const LogSource& log, audit::Filter filter) {
+  filter.denied = true;
+  LastDenial last;
+  const auto work = [&](audit::index::Index& index) { return find_in_index(index, filter, last); };
+  EGRET_ASSIGN(const bool indexed, log.use_kept_index(work));
+  if (!indexed) EGRET_TRY(find_in_files(log.home(), filter, last));
+  return last;
 }
 
 // The command must change the policy that denied the request, wherever it is typed.
@@ -99,14 +120,14 @@ void print_explanation(const Event& denial, const DenialAdvice& advice, const st
 Result<int> explain_last_denial(const WhyOptions& options) {
   EGRET_ASSIGN(const audit::Filter filter, options.filters.filter());
   EGRET_ASSIGN(const auto log, LogSource::open(options.filters));
-  EGRET_ASSIGN(auto denial, last_denial(log, filter));
+  EGRET_ASSIGN(auto last, last_denial(log, filter));
+  auto& [denial, policy] = last;
   if (!denial) {
     const bool unfiltered = options.filters == FilterOptions{.log = options.filters.log};
     say("the log has no denial{}", unfiltered ? "" : " that matches");
     return exit_negative;
   }
   const DenialAdvice advice = advice_on(*denial);
-  EGRET_ASSIGN(const auto policy, policy_file_of(log.home(), *denial));
   if (options.json) {
     denial->set("policy", policy);
     denial->set("suggested_rule", advice.rule);
