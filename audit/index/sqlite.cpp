@@ -74,6 +74,7 @@ void Statement::bind(std::optional<std::int64_t> number) {
   bind_status_ |= sqlite3_bind_null(handle(), ++bound_);
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it moves to another row.
 Result<bool> Statement::step() {
   if (bind_status_ != SQLITE_OK) return error("a statement cannot take its arguments");
   const int status = sqlite3_step(handle());
