@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "cli/audit_query.h"
+#include "cli/audit_report.h"
 #include "cli/audit_sql.h"
 #include "cli/audit_verify.h"
 #include "cli/commands.h"
@@ -35,7 +36,8 @@ Command audit_command() {
           .summary = "Show what agents did, oldest first",
           .parameters = options->query.parameters(),
           .run = [options](const Globals&) { return query_log(options->query); },
-          .subcommands = {verify, audit_sql_command({options, &options->query})}};
+          .subcommands = {verify, audit_sql_command({options, &options->query}),
+                          audit_report_command({options, &options->query})}};
 }
 
 }  // namespace egret::cli
