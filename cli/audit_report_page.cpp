@@ -53,7 +53,7 @@ article header span { white-space: nowrap; }
 article p { margin-top: 8px; }
 .records { margin: 4px 0; font-size: 12px; }
 .records div { display: flex; flex-wrap: wrap; gap: 0 14px; padding: 1px 0; }
-.what { flex: 1 1 280px; }
+.what { flex: 1 1 280px; word-break: break-all; }
 .command { display: block; padding: 5px 8px; border-radius: 4px; background: var(--well);
   font-size: 12px; user-select: all; }
 .command span { display: inline-block; }

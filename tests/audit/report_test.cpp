@@ -27,10 +27,10 @@ TEST(Randomness, EncodedBytesAreRandom) {
   for (int round = 0; round < 500; ++round) {
     std::string bytes(24, '\0');
     for (char& byte : bytes) byte = static_cast<char>(random());
-    if (random_length(to_hex(bytes)) != 48) ++missed;
+    EXPECT_EQ(random_length(to_hex(bytes)), 48) << to_hex(bytes);
     if (random_length(to_base64(bytes)) < 12) ++missed;
   }
-  EXPECT_LT(missed, 10);
+  EXPECT_LT(missed, 25);  // A `+` or `/` can cut so short a text into pieces that are too small.
   EXPECT_EQ(random_length("/q/" + to_hex("password=correct horse")), 44);
 }
 
