@@ -1,48 +1,29 @@
 #include "cli/audit_source.h"
 
-#include <unistd.h>
-
-#include <chrono>
-#include <cstdio>
-
 #include "cli/console.h"
+#include "cli/progress_line.h"
 
 namespace egret::cli {
 namespace {
 
 using audit::index::Index;
 
-// One line on stderr that is rewritten in place, and wiped at the end.
 class IndexingLine {
  public:
-  IndexingLine() = default;
-  IndexingLine(const IndexingLine&) = delete;
-  IndexingLine& operator=(const IndexingLine&) = delete;
-  ~IndexingLine() { show(""); }
-
   void operator()(audit::index::Step step, std::int64_t done, std::int64_t total) {
-    if (!on_terminal_ || std::chrono::steady_clock::now() < quiet_until_) return;
     const std::int64_t percent = total > 0 ? done * 100 / total : 0;
     switch (step) {
-      case audit::index::Step::waiting: return show("egret: waiting for another query's index");
+      case audit::index::Step::waiting:
+        return line_.show("egret: waiting for another query's index");
       case audit::index::Step::reading:
-        return show(fmt::format("egret: indexing the log: {}%", percent));
+        return line_.show(fmt::format("egret: indexing the log: {}%", percent));
       case audit::index::Step::sorting:
-        return show(fmt::format("egret: sorting the index: {}%", percent));
+        return line_.show(fmt::format("egret: sorting the index: {}%", percent));
     }
   }
 
  private:
-  void show(std::string text) {
-    if (text == shown_) return;
-    shown_ = std::move(text);
-    std::fputs(("\r\x1b[K" + shown_).c_str(), stderr);
-  }
-
-  bool on_terminal_ = ::isatty(STDERR_FILENO) != 0;
-  std::chrono::steady_clock::time_point quiet_until_ =
-      std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
-  std::string shown_;
+  ProgressLine line_;
 };
 
 Result<std::unique_ptr<Index>> open_kept_index(const Path& home, Index::Start start) {

@@ -1,6 +1,3 @@
-#include <unistd.h>
-
-#include <chrono>
 #include <memory>
 
 #include "base/environment.h"
@@ -9,6 +6,7 @@
 #include "cli/audit_proof.h"
 #include "cli/audit_verify_text.h"
 #include "cli/console.h"
+#include "cli/progress_line.h"
 
 namespace egret::cli {
 namespace {
@@ -18,26 +16,6 @@ struct AuditVerifyOptions {
   std::vector<std::string> keys;
   std::optional<std::string> head;
   std::shared_ptr<bool> json;
-};
-
-// A line on stderr, if that is a terminal and the work is long.
-class VerifyProgress {
- public:
-  void show(std::uint64_t done, std::uint64_t total) {
-    if (!on_terminal_ || total == 0 || Clock::now() < next_) return;
-    next_ = Clock::now() + std::chrono::milliseconds(100);
-    fmt::print(stderr, "\r\x1b[Kegret: verifying: {}%", done * 100 / total);
-    shown_ = true;
-  }
-  void clear() {
-    if (std::exchange(shown_, false)) fmt::print(stderr, "\r\x1b[K");
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  bool on_terminal_ = ::isatty(STDERR_FILENO) == 1 && variable("TERM") != "dumb";
-  bool shown_ = false;
-  Clock::time_point next_ = Clock::now() + std::chrono::milliseconds(500);
 };
 
 void print_report_json(const audit::FileReport& report) {
@@ -83,21 +61,23 @@ Result<audit::VerifyOptions> expectations_from(const AuditVerifyOptions& options
 
 Result<int> verify_log(const AuditVerifyOptions& options) {
   EGRET_ASSIGN(audit::VerifyOptions expected, expectations_from(options));
-  VerifyProgress progress;
-  expected.progress = std::bind_front(&VerifyProgress::show, &progress);
+  ProgressLine progress;
+  expected.progress = [&](std::uint64_t done, std::uint64_t total) {
+    if (total > 0) progress.show(fmt::format("egret: verifying: {}%", done * 100 / total));
+  };
   VerifyTotals totals;
   const auto take = [&](const audit::FileReport& report) {
     totals.add(report);
     const std::string remark = remark_on(report);
     if (!*options.json && remark.empty()) return;
-    progress.clear();
+    progress.wipe();
     *options.json ? print_report_json(report) : print_line(remark);
   };
   const auto& path = options.path;
   EGRET_ASSIGN(const Path state, path ? Result<Path>(*path) : state_folder());
   const Path target = path ? state : state / audit::log_folder_name;
   const Status checked = audit::verify(target, take, expected);
-  progress.clear();
+  progress.wipe();
 
   const bool no_log = totals.files() == 0 && (checked || checked.error().code == ENOENT);
   if (no_log && !path) {

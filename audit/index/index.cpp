@@ -145,6 +145,8 @@ std::size_t Index::unreadable_lines(const Filter& filter) const {
   for (const auto& [id, file] : files_) {
     if (changed_in_time(file) && (file.run.empty() || filter.wants_run(file.run))) {
       count += static_cast<std::size_t>(file.unreadable);
+      const bool torn = file.size > file.indexed && !live_.contains(id);
+      if (torn) ++count;
     }
   }
   return count;

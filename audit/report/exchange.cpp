@@ -51,22 +51,23 @@ std::optional<Exchange> Exchange::of(const Event& event) {
 
   constexpr std::size_t longest_name = 255;
   const auto decision = event.text("decision");
-  Exchange exchange{.event = &event,
-                    .kind = *kind,
-                    .time = time->first,
-                    .allowed = decision == "allow",
-                    .denied = decision == "deny" || kind == Kind::suppressed,
-                    .run = event.text("run").substr(0, longest_name),
-                    .host = event.text("host"),
-                    .method = event.text("method").substr(0, 32),
-                    .path = event.text("path"),
-                    .query = event.text("query"),
-                    .reason = event.text("reason").substr(0, 64),
-                    .preset = event.text("preset"),
-                    .credentials = event.texts("credentials"),
-                    .status = event.number("status").value_or(0),
-                    .bytes_out = amount_in(event, "bytes_out"),
-                    .bytes_in = amount_in(event, "bytes_in")};
+  Exchange exchange{
+      .event = &event,
+      .kind = *kind,
+      .time = time->first,
+      .allowed = decision == "allow",
+      .denied = decision == "deny" || (kind == Kind::suppressed && event.text("reason") != "dns"),
+      .run = event.text("run").substr(0, longest_name),
+      .host = event.text("host"),
+      .method = event.text("method").substr(0, 32),
+      .path = event.text("path"),
+      .query = event.text("query"),
+      .reason = event.text("reason").substr(0, 64),
+      .preset = event.text("preset"),
+      .credentials = event.texts("credentials"),
+      .status = event.number("status").value_or(0),
+      .bytes_out = amount_in(event, "bytes_out"),
+      .bytes_in = amount_in(event, "bytes_in")};
   if (exchange.host.size() > longest_name) {
     exchange.host.remove_prefix(exchange.host.size() - longest_name);
   }

@@ -59,6 +59,8 @@ def test_a_crash_is_not_tampering(egret, chain):
         file.write(crashed.line("dns")[:40])
     said = egret("audit", "verify").stdout
     assert f"{crashed.path}: crashed: 1 record intact; the last line is torn" in said
+    assert "skipped 1 line" in egret("audit").stderr
+    assert len(egret.audit()) == 2
     assert verify_without_egret(egret.state).stdout == "ok\n"
 
 
