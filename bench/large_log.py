@@ -1,4 +1,4 @@
-"""Writes a large, seeded audit log, as a month of many runs would leave it."""
+"""Writes a large, seeded, signed audit log, as a month of many runs would leave it."""
 
 import hashlib
 import random
@@ -6,11 +6,18 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
 START = datetime(2026, 1, 1, tzinfo=UTC)
 SPAN = timedelta(days=30)
 RECORDS_PER_RUN = 50_000
 BUSY_HOST = "api.bench.test"
 RARE_HOST = "paste.bench.test"
+SIGNER = Ed25519PrivateKey.from_private_bytes(bytes(32))
+PUBLIC_KEY = SIGNER.public_key().public_bytes(Encoding.Raw, PublicFormat.Raw).hex()
+KEY = f',"key":"{PUBLIC_KEY}"'
+MOST_UNSIGNED = 1000
 
 
 class Chain:
@@ -18,10 +25,15 @@ class Chain:
         self.common = common
         self.lines: list[str] = []
         self.hash = "0" * 64
+        self.unsigned = 0
 
-    def add(self, time: str, event: str, members: str = "") -> int:
+    def add(self, time: str, event: str, members: str = "", signed: bool = False) -> int:
         seq = len(self.lines) + 1
         hashed = f'{{"seq":{seq},"time":"{time}","event":"{event}"{self.common}{members}'
+        if signed:
+            signature = SIGNER.sign(f"egret-audit-2\n{self.hash}{hashed}".encode())
+            hashed += f',"signature":"{signature.hex()}"'
+        self.unsigned = 0 if signed else self.unsigned + 1
         self.hash = hashlib.sha256((self.hash + hashed).encode()).hexdigest()
         self.lines.append(f'{hashed},"hash":"{self.hash}"}}\n')
         return seq
@@ -58,7 +70,7 @@ class LargeLog:
         (folder / "2026-01").mkdir(parents=True)
         state.chmod(0o700)
         ledger = Chain()
-        ledger.add(self._now(), "ledger", ',"version":1')
+        ledger.add(self._now(), "ledger", f',"version":2{KEY}', signed=True)
         runs = max(records // RECORDS_PER_RUN, 1)
         for number in range(runs):
             self._write_run(folder, ledger, number, records * (number + 1) // runs - self._written)
@@ -75,15 +87,19 @@ class LargeLog:
 
         def enter(event: str) -> None:
             head = f',"records":{len(chain.lines)},"head":"{chain.hash}"'
-            ledger.add(self._now(len(chain.lines)), event, f',"run":"{run}","file":"{name}"{head}')
+            members = f',"run":"{run}","file":"{name}"{head}{KEY}'
+            ledger.add(self._now(len(chain.lines)), event, members, signed=True)
 
-        chain.add(self._now(), "chain", ',"version":1')
+        chain.add(self._now(), "chain", f',"version":2{KEY}', signed=True)
         enter("chain_started")
         while len(chain.lines) < length - 2:
-            self._add_request(chain, self._now(len(chain.lines)))
+            if chain.unsigned > MOST_UNSIGNED - 3:
+                chain.add(self._now(len(chain.lines)), "checkpoint", signed=True)
+            else:
+                self._add_request(chain, self._now(len(chain.lines)))
         if len(chain.lines) < length - 1:
             chain.add(self._now(length - 1), "run_end", ',"exit_status":0')
-        chain.add(self._now(length - 1), "seal")
+        chain.add(self._now(length - 1), "seal", signed=True)
         enter("chain_sealed")
         (folder / name).write_text("".join(chain.lines))
         self._written += length

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .large_log import LargeLog
+from .large_log import PUBLIC_KEY, LargeLog
 from .rows import Row
 
 
@@ -68,7 +68,7 @@ def indexed_query(binary: Path, log: LargeLog) -> Row:
 
 def verification(binary: Path, log: LargeLog) -> Row:
     target = 500_000
-    runs = [measure(binary, log, "audit", "verify") for _ in range(3)]
+    runs = [measure(binary, log, "audit", "verify", "--key", PUBLIC_KEY) for _ in range(3)]
     if not all(f"ok: {log.records} records" in run.output for run in runs):
         raise SystemExit(f"bench: audit verify said {runs[0].output}")
     rate = log.records / statistics.median(run.seconds for run in runs)

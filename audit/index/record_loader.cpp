@@ -7,13 +7,6 @@
 #include "policy/path_readings.h"
 
 namespace egret::audit::index {
-namespace {
-
-bool only_shapes_a_chain(std::string_view event) {
-  return event == events::chain_header || event == events::seal || event == "checkpoint";
-}
-
-}  // namespace
 
 Result<RecordLoader> RecordLoader::open(Connection& database) {
   RecordLoader loader;
@@ -37,7 +30,7 @@ Result<RecordLoader> RecordLoader::open(Connection& database) {
 Result<bool> RecordLoader::add(std::int64_t id, std::string_view line, std::string& latest) {
   const auto frame = Frame::of(line);
   if (!frame) return false;
-  if (only_shapes_a_chain(frame->event)) return true;
+  if (events::only_shapes_chain(frame->event)) return true;
   const auto record = Event::parse(line);
   if (!record) return false;
   EGRET_TRY(frame->event == events::outcome ? add_outcome(id, *record)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "audit/chain_parts.h"
 #include "audit/index/schema.h"
 #include "audit/log_file.h"
 #include "audit/timestamp.h"
@@ -13,21 +14,8 @@
 namespace egret::audit::index {
 namespace {
 
-constexpr std::string_view chain_extension = ".jsonl";
-
 // A file's times move in ticks, so a second change within one would leave its stamp as it is.
 constexpr std::chrono::milliseconds longest_tick(100);
-
-// `NAME.jsonl` is part 1 of NAME, and `NAME.2.jsonl` is part 2.
-std::pair<std::string, std::uint32_t> chain_and_part(std::string_view name) {
-  name.remove_suffix(std::min(chain_extension.size(), name.size()));
-  const auto dot = name.rfind('.');
-  if (dot != std::string_view::npos && !name.substr(dot).starts_with(".0")) {
-    const auto part = parse_number<std::uint32_t>(name.substr(dot + 1));
-    if (part && *part >= 2) return {std::string(name.substr(0, dot)), *part};
-  }
-  return {std::string(name), 1};
-}
 
 // Whether the lines from `from` to `to` still have that checksum.
 Result<bool> lines_match(const LogFile& file, std::int64_t from, std::int64_t to,
@@ -91,7 +79,7 @@ class Surveyor {
   Result<Survey> run() && {
     std::map<std::string, Parts> chains;
     const auto note = [&](const std::string& name, const IndexedFile* file) {
-      auto [chain, part] = chain_and_part(name);
+      auto [chain, part] = PartName::of(name);
       chains[std::move(chain)].try_emplace(part, name, file);
     };
     for (const auto& [id, file] : known_) note(file.name, &file);
@@ -103,7 +91,7 @@ class Surveyor {
   }
 
  private:
-  using Parts = std::map<std::uint32_t, std::pair<std::string, const IndexedFile*>>;
+  using Parts = std::map<std::uint64_t, std::pair<std::string, const IndexedFile*>>;
 
   // A chain may lose its oldest parts and grow at its end. After any other change, its requests
   // and outcomes might pair up differently, so it is read again.
@@ -120,9 +108,9 @@ class Surveyor {
   }
 
   // The writer may have moved to a new part since the folder was listed.
-  bool has_moved_on(const std::string& chain, std::uint32_t last_part) const {
+  bool has_moved_on(const std::string& chain, std::uint64_t last_part) const {
     std::error_code unknown;
-    return exists(folder_ / fmt::format("{}.{}{}", chain, last_part + 1, chain_extension), unknown);
+    return exists(folder_ / PartName{chain, last_part}.next().file(), unknown);
   }
 
   Status add_chain(const std::string& name, const Parts& parts) {

@@ -266,3 +266,20 @@ def test_a_line_that_is_not_utf8_spoils_no_other(egret, log):
     result = egret("audit", "sql", "--json", "SELECT path FROM events")
     assert json.loads(result.stdout) == {"path": "/after"}
     assert "skipped 1 line" in result.stderr
+
+
+def test_queries_beside_a_gateway_that_rotates(egret, origin, serve):
+    egret.write_policy("allow: [api.example.test]", "audit: {rotate: 64KiB}", origin.upstream())
+    served = serve()
+    client = served.client().connect()
+    follower = egret.start("audit", "--follow", "--json", "--path", "/n/*")
+    paths = [f"/n/{n}{'x' * 3000}" for n in range(60)]
+    for n, path in enumerate(paths):
+        assert client.request("GET", path).status == 200
+        event = json.loads(follower.stdout.readline())
+        assert (event["path"], event["outcome"]) == (path, "complete")
+        if n % 20 == 0:
+            assert len(egret.audit()) == n + 1
+    served.stop()
+    assert len(list(egret.state.glob("audit/*/*.jsonl"))) > 2
+    assert egret.audit(event=None) == egret.audit("--log", egret.state, event=None)
