@@ -12,6 +12,23 @@ namespace egret::audit {
 // A position in a chain. An outcome names its request by it.
 using Sequence = std::uint64_t;
 
+// Where a finding was, and enough to tell which secret it is. Never its text.
+struct FindingDetail {
+  std::string name;
+  std::string kind;
+  std::string place;
+  std::string fingerprint;
+  std::string action;
+
+  bool operator==(const FindingDetail&) const = default;
+};
+
+// What a rule has had recorded of one body. Each is empty if it has not.
+struct BodyRecord {
+  std::string sha256;
+  std::string text;
+};
+
 // A request's intent: written before its first byte leaves, or before it is refused.
 struct RequestRecord {
   bool allowed = false;
@@ -31,6 +48,7 @@ struct RequestRecord {
   std::span<const std::string> credentials;
   std::span<const std::string> findings;
   int status = 0;  // For a denial, which has no outcome record: the status that the client gets.
+  std::span<const FindingDetail> finding_details;
 };
 
 enum class Outcome { complete, cancelled, cut_off, failed };
@@ -54,7 +72,10 @@ struct OutcomeRecord {
   std::uint64_t bytes_in = 0;   // and from it.
   std::uint64_t duration_ms = 0;
   std::string_view error;                 // The cause, unless it is complete.
-  std::span<const std::string> findings;  // In the response.
+  std::span<const std::string> findings;  // Those that came too late for the intent.
+  std::span<const FindingDetail> finding_details;
+  const BodyRecord* body_out = nullptr;
+  const BodyRecord* body_in = nullptr;
 };
 
 // One field of any other event.

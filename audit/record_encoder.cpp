@@ -37,6 +37,7 @@ void RecordEncoder::encode(const RequestRecord& record, std::string& out) {
   add_text_if_any(json, "address", record.address);
   if (!record.credentials.empty()) add_list(json, "credentials", record.credentials);
   if (!record.findings.empty()) add_list(json, "findings", record.findings);
+  add_details(json, record.finding_details);
   if (!record.allowed) json.number("status", record.status);
   finish(json, out);
 }
@@ -49,6 +50,9 @@ void RecordEncoder::encode(const OutcomeRecord& record, std::string& out) {
   json.number("duration_ms", record.duration_ms);
   add_text_if_any(json, "error", record.error);
   if (!record.findings.empty()) add_list(json, "findings", record.findings);
+  add_details(json, record.finding_details);
+  add_body(json, "body_out", record.body_out);
+  add_body(json, "body_in", record.body_in);
   finish(json, out);
 }
 
@@ -101,13 +105,35 @@ void RecordEncoder::add_list(JsonWriter& json, std::string_view name,
   json.raw(name, list_ += ']');
 }
 
+void RecordEncoder::add_details(JsonWriter& json, std::span<const FindingDetail> details) {
+  constexpr std::string_view name = "finding_details";
+  constexpr std::size_t longest = 128;
+  if (details.empty()) return;
+  list_.clear();
+  for (const FindingDetail& detail : details) {
+    list_ += list_.empty() ? '[' : ',';
+    JsonWriter object(list_);
+    object.text("name", detail.name).text("kind", cleaned(name, detail.kind, longest));
+    object.text("place", cleaned(name, detail.place, longest));
+    object.text("fingerprint", detail.fingerprint).text("action", detail.action).close();
+  }
+  json.raw(name, list_ += ']');
+}
+
+void RecordEncoder::add_body(JsonWriter& json, std::string_view name, const BodyRecord* body) {
+  if (body == nullptr) return;
+  if (!body->sha256.empty()) json.text(fmt::format("{}_sha256", name), body->sha256);
+  if (!body->text.empty()) json.text(name, cleaned(name, body->text, max_body_size));
+}
+
 // Concealing comes first: a value that the limit cut in two would no longer be recognised.
-std::string_view RecordEncoder::cleaned(std::string_view name, std::string_view text) {
+std::string_view RecordEncoder::cleaned(std::string_view name, std::string_view text,
+                                        std::size_t most) {
   text = concealer_.conceal(text, concealed_);
-  if (text.size() <= max_text_size) return text;
+  if (text.size() <= most) return text;
   note_truncated(name);
-  std::size_t size = max_text_size;
-  while (size > max_text_size - 3 && (text[size] & 0xC0) == 0x80) --size;  // Keep characters whole.
+  std::size_t size = most;
+  while (size > most - 3 && (text[size] & 0xC0) == 0x80) --size;  // Keep characters whole.
   return shortened_.assign(text, 0, size).append(ellipsis);
 }
 

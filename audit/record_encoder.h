@@ -16,6 +16,7 @@ namespace egret::audit {
 // record's `truncated` names the field.
 inline constexpr std::size_t max_text_size = 4096;
 inline constexpr std::size_t max_list_size = 16384;
+inline constexpr std::size_t max_body_size = 65536;
 
 // Turns one run's records into the lines of its chain, concealed and bounded. Each encode() appends
 // one line to `out`.
@@ -41,7 +42,10 @@ class RecordEncoder {
   void add_text(JsonWriter& json, std::string_view name, std::string_view text);
   void add_text_if_any(JsonWriter& json, std::string_view name, std::string_view text);
   void add_list(JsonWriter& json, std::string_view name, std::span<const std::string> texts);
-  std::string_view cleaned(std::string_view name, std::string_view text);
+  void add_details(JsonWriter& json, std::span<const FindingDetail> details);
+  void add_body(JsonWriter& json, std::string_view name, const BodyRecord* body);
+  std::string_view cleaned(std::string_view name, std::string_view text,
+                           std::size_t most = max_text_size);
   void note_truncated(std::string_view name);
 
   std::string agent_name_;

@@ -60,10 +60,13 @@ constexpr auto known_reasons = std::to_array<KnownReason>({
     {"token_revoked", "its token, or one that it derives from, has been revoked", "Mint another."},
     {"token_scope", "its token does not allow this request",
      "`egret token inspect` shows what it allows. A token cannot be widened."},
+    {"dlp", "it holds a real credential, a canary, or something that `dlp` denies",
+     "Its `finding_details` say what and where. A detector's `except` lets its own findings "
+     "through."},
     {"body_too_large", "its body must be inspected whole, and is over the limit",
      "No rule allows this. The client must send less at a time."},
-    {"body_unreadable", "its form must be checked for keys, and cannot be read",
-     "The client must send the form uncompressed, with one Content-Type."},
+    {"body_unreadable", "its body must be searched, and cannot be read",
+     "The client must send a form uncompressed, and any other body as its headers say."},
     {"too_many_connections", "the run has too many connections open",
      "No rule helps. The client must close or reuse its connections."},
 });

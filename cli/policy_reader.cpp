@@ -15,6 +15,8 @@
 #include "config/secret_shapes.h"
 #include "config/text_encoding.h"
 #include "policy/advice.h"
+#include "proxy/dlp/leak_finder.h"
+#include "vault/name.h"
 
 namespace egret::cli {
 namespace {
@@ -42,8 +44,7 @@ Status refuse_unsupported_value(const config::Node& map, std::string_view key,
 
 // These are reserved for features that do not exist, and are not misspellings either.
 Status refuse_unsupported_settings(const config::Node& root) {
-  EGRET_TRY(
-      root.refuse_unsupported({"ask", "dlp", "limits", "approval", "commands", "fleet", "tests"}));
+  EGRET_TRY(root.refuse_unsupported({"ask", "limits", "approval", "commands", "fleet", "tests"}));
   EGRET_TRY(refuse_unsupported_value(root, "mode", {"ask", "observe"}));
   const config::Node sandbox = root["sandbox"];
   EGRET_TRY(sandbox.refuse_unsupported({"runtime", "build"}));
@@ -54,7 +55,7 @@ Status check_top_level(const config::Node& root) {
   EGRET_TRY(check_policy_version(root));
   EGRET_TRY(refuse_unsupported_settings(root));
   EGRET_TRY(root.expect_keys({"version", "name", "command", "mode", "allow", "deny", "quiet",
-                              "credentials", "audit", "sandbox", "upstream"}));
+                              "credentials", "dlp", "audit", "sandbox", "upstream"}));
   if (!root["version"].present()) {
     return root["version"].error(R"("version" is missing; start the file with `version: 1`)");
   }
@@ -108,6 +109,20 @@ std::vector<std::string> warn_of_typed_secrets(std::string_view bytes, const std
     }
   }
   return warnings;
+}
+
+Status check_canaries(const config::Node& node, const PolicyFile& file) {
+  for (const std::string& canary : file.policy.dlp.canaries) {
+    const auto uses_it = [&canary](const vault::CredentialSpec& spec) {
+      return spec.variables.contains(canary) ||
+             (canary.starts_with("~/") && spec.files.contains(canary.substr(2)));
+    };
+    if (!vault::is_reserved_name(canary) && std::ranges::none_of(file.credentials, uses_it))
+      continue;
+    return node.error(
+        fmt::format("the sandbox or a credential needs {}; give the canary another name", canary));
+  }
+  return {};
 }
 
 // Only the framing is checked here. Decoding a whole bundle would slow every start.
@@ -172,6 +187,8 @@ Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool di
     EGRET_ASSIGN(file.credentials, vault::read_credentials(root["credentials"]));
   }
   EGRET_TRY(check_tunnels(file));
+  EGRET_TRY(proxy::check_dlp_settings(file.policy.dlp));
+  EGRET_TRY(check_canaries(root["dlp"]["canaries"], file));
   EGRET_ASSIGN(file.sandbox, sandbox::Settings::read(root["sandbox"]));
   file.sandbox_outline = root["sandbox"].outline();
   EGRET_ASSIGN(file.audit, audit::Settings::read(root["audit"]));

@@ -14,6 +14,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(argon2 REQUIRED IMPORTED_TARGET libargon2)
 pkg_check_modules(cares REQUIRED IMPORTED_TARGET libcares)
 pkg_check_modules(codings REQUIRED IMPORTED_TARGET zlib libbrotlidec libzstd)
+pkg_check_modules(hyperscan REQUIRED IMPORTED_TARGET libhs)  # Vectorscan has the same name.
 pkg_check_modules(idn2 REQUIRED IMPORTED_TARGET libidn2)
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2>=1.50)
 pkg_check_modules(psl REQUIRED IMPORTED_TARGET libpsl)

@@ -17,7 +17,15 @@ Status read_allow_list(const config::Node& list, Policy& policy) {
       continue;
     }
     EGRET_ASSIGN(auto rules, Rule::read(item, Effect::grant));
-    for (Rule& rule : rules) policy.allow.add(std::move(rule));
+    std::string_view record;
+    if (item["record"].present()) {
+      EGRET_ASSIGN(record, item["record"].one_of({"hash", "body"}));
+    }
+    for (Rule& rule : rules) {
+      if (!record.empty()) policy.hashed.add(rule);
+      if (record == "body") policy.kept.add(rule);
+      policy.allow.add(std::move(rule));
+    }
   }
   return {};
 }
@@ -29,6 +37,7 @@ Result<Policy> Policy::read(const config::Node& root) {
   EGRET_TRY(read_allow_list(root["allow"], policy));
   EGRET_ASSIGN(policy.deny, RuleSet::read(root["deny"], Effect::restrict));
   EGRET_ASSIGN(policy.quiet, RuleSet::read(root["quiet"], Effect::restrict));
+  EGRET_ASSIGN(policy.dlp, Dlp::read(root["dlp"]));
   EGRET_ASSIGN(policy.upstream, Upstream::read(root["upstream"]));
   return policy;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/address.h"
+#include "policy/dlp.h"
 #include "policy/preset.h"
 #include "policy/rule_set.h"
 #include "policy/upstream.h"
@@ -27,10 +28,13 @@ struct Policy {
   RuleSet allow{Effect::grant};
   RuleSet deny{Effect::restrict};
   RuleSet quiet{Effect::restrict};  // Denials that are expected. It decides nothing.
+  RuleSet hashed{Effect::grant};    // The allow rules that have bodies' hashes recorded,
+  RuleSet kept{Effect::grant};      // and those of them that have the bodies kept too.
+  Dlp dlp;
   Upstream upstream;
   std::vector<Preset> presets;  // Those in `allow`, each once.
 
-  // Reads `allow`, `deny`, `quiet` and `upstream` from a policy file's top-level map.
+  // Reads `allow`, `deny`, `quiet`, `dlp` and `upstream` from a policy file's top-level map.
   static Result<Policy> read(const config::Node& root);
 
   // Adds a rule, or `preset:NAME`, as it is typed on a command line. Returns its canonical text.

@@ -187,7 +187,8 @@ Result<std::vector<Rule>> Rule::read_long_form(const config::Node& node, Effect 
   if (node["preset"].present()) return node.error(misplaced_preset);
   EGRET_TRY(node.refuse_unsupported(
       {"rate", "git", "push", "mcp", "tools", "graphql", "queries", "mutations"}));
-  EGRET_TRY(node.expect_keys({"host", "methods", "paths", "tcp", "passthrough", "preset"}));
+  EGRET_TRY(
+      node.expect_keys({"host", "methods", "paths", "record", "tcp", "passthrough", "preset"}));
   for (const Carriage carriage : {Carriage::tcp, Carriage::passthrough}) {
     const config::Node place = node[name_of(carriage)];
     if (!place.present()) continue;

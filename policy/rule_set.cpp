@@ -11,6 +11,8 @@ Result<RuleSet> RuleSet::read(const config::Node& node, Effect effect) {
   if (node.is_blank()) return set;
   EGRET_ASSIGN(const auto items, node.items());
   for (const auto& item : items) {
+    if (item["record"].present())
+      return item["record"].error("`record` is for a rule under `allow`");
     EGRET_ASSIGN(auto rules, Rule::read(item, effect));
     for (Rule& rule : rules) set.add(std::move(rule));
   }

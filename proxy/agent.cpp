@@ -1,9 +1,11 @@
 #include "proxy/agent.h"
 
 #include "proxy/stage/aws_signing.h"
+#include "proxy/stage/body_recording.h"
 #include "proxy/stage/foreign_cookies.h"
 #include "proxy/stage/foreign_credentials.h"
 #include "proxy/stage/ignored_upgrade.h"
+#include "proxy/stage/leak_check.h"
 #include "proxy/stage/method_override.h"
 #include "proxy/stage/phantom_swap.h"
 #include "proxy/stage/renewal.h"
@@ -35,7 +37,14 @@ Stages make_stages(const Agent& agent) {
     stages.injectors.push_back(signing);
     stages.filters.push_back(signing);
   }
-  stages.inspectors.insert(stages.inspectors.end(), {keys, cookies, scrub});
+  const auto leaks = std::make_shared<LeakCheck>(agent.leaks);
+  stages.inspectors.insert(stages.inspectors.end(), {keys, cookies, scrub, leaks});
+  if (LeakCheck::looks_at_responses(agent.policy.dlp)) stages.filters.push_back(leaks);
+  if (!agent.policy.hashed.rules().empty()) {
+    const auto recording = std::make_shared<BodyRecording>(agent.leaks);
+    stages.inspectors.push_back(recording);
+    stages.filters.push_back(recording);
+  }
   return stages;
 }
 
@@ -50,8 +59,22 @@ Agent::Agent(std::string called, policy::Policy rules, std::vector<vault::Creden
       memory(before != nullptr ? before->memory : std::make_shared<Memory>()),
       phantoms(credentials, name),
       hosts(credentials),
+      leaks(policy.dlp, memory->values, phantoms),
       stages(make_stages(*this)) {
   memory->values.learn(credentials);
+}
+
+vault::Delivery delivery_to(const Agent& agent) {
+  vault::Delivery delivery = vault::delivery_of(agent.credentials);
+  for (const std::string& canary : agent.policy.dlp.canaries) {
+    const std::string value = agent.policy.dlp.canary_value(canary);
+    if (canary.starts_with("~/")) {
+      delivery.files[canary.substr(2)] = value + "\n";
+    } else {
+      delivery.variables[canary] = value;
+    }
+  }
+  return delivery;
 }
 
 }  // namespace egret::proxy

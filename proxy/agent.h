@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "policy/policy.h"
+#include "proxy/dlp/leak_finder.h"
 #include "proxy/pipeline/stage.h"
 #include "proxy/scrub/known_values.h"
 #include "proxy/stage/cookie_jar.h"
 #include "proxy/stage/credential_hosts.h"
 #include "proxy/stage/phantom_index.h"
 #include "vault/credential.h"
+#include "vault/delivery.h"
 
 namespace egret::tls {
 class ExtraRoots;
@@ -42,7 +44,11 @@ struct Agent {
   const std::shared_ptr<Memory> memory;
   const PhantomIndex phantoms;
   const CredentialHosts hosts;
+  const LeakFinder leaks;
   const Stages stages;
 };
+
+// Its phantoms, and its canaries.
+vault::Delivery delivery_to(const Agent& agent);
 
 }  // namespace egret::proxy

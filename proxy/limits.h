@@ -29,6 +29,7 @@ inline constexpr std::size_t replayable_body_size = std::size_t{1} << 20;
 inline constexpr std::size_t whole_body_size = std::size_t{64} << 20;
 inline constexpr std::size_t whole_bodies_size = std::size_t{256} << 20;
 inline constexpr std::chrono::minutes whole_body_time{5};
+inline constexpr std::size_t prescanned_body_size = std::size_t{1} << 20;
 inline constexpr std::size_t signed_chunk_size = std::size_t{16} << 20;
 inline constexpr std::size_t fetched_body_size = std::size_t{1} << 20;  // For the gateway itself.
 // A response that may have to be rewritten whole is given this long to arrive, if it is this small.

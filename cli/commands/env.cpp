@@ -68,7 +68,7 @@ Result<ClientSetup> client_from_policy(const Globals& globals, const EnvOptions&
   EGRET_TRY(file.policy.upstream.proxies.adopt(variable));
   LiveAgents agents(state);
   EGRET_TRY(agents.add(std::move(file)));
-  return ClientSetup{policy->agent, vault::delivery_of(agents.entries().front().agent->credentials),
+  return ClientSetup{policy->agent, proxy::delivery_to(*agents.entries().front().agent),
                      proxy_at({IpAddress::v4(0), sandbox::proxy_port})};
 }
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "base/crypto.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/password.h"
 #include "cli/policy_reader.h"
 #include "proxy/origin/own_requests.h"
+#include "vault/phantom.h"
 
 namespace egret::cli {
 
@@ -18,7 +20,8 @@ control::Message LiveAgents::Report::as_answer() const {
 }
 
 LiveAgents::LiveAgents(const Path& state_folder)
-    : sources_(state_folder, vault_password, {agent_may_have_written, agent_could_write_in}),
+    : state_folder_(state_folder),
+      sources_(state_folder, vault_password, {agent_may_have_written, agent_could_write_in}),
       operators_roots_(tls::ExtraRoots::of_operator()) {}
 
 LiveAgents::~LiveAgents() {
@@ -78,7 +81,13 @@ Result<std::shared_ptr<const proxy::Agent>> LiveAgents::make_agent(const PolicyF
   for (vault::Credential& credential : credentials) {
     credential.revoked = revoked_.contains({file.agent, credential.spec.name});
   }
-  return std::make_shared<const proxy::Agent>(file.agent, file.policy, std::move(credentials),
+  policy::Policy rules = file.policy;
+  if (rules.dlp.needs_key()) {
+    EGRET_ASSIGN(const Secret key, vault::load_phantom_key(state_folder_));
+    rules.dlp.key = std::make_shared<const Secret>(
+        Secret::locked(hmac_sha256(key, "egret dlp 1," + file.agent).view()));
+  }
+  return std::make_shared<const proxy::Agent>(file.agent, std::move(rules), std::move(credentials),
                                               std::move(roots),
                                               before != nullptr ? before->agent.get() : nullptr);
 }

@@ -92,6 +92,7 @@ class LiveAgents {
   bool note_credentials(const proxy::Agent& now, const proxy::Agent* before, Report& report);
   Entry* entry_for(const Path& path);
 
+  Path state_folder_;
   vault::Sources sources_;
   tls::ExtraRoots operators_roots_;
   std::vector<Entry> entries_;

@@ -76,6 +76,9 @@ bool RunLog::note_credentials(const proxy::Agent& now, const proxy::Agent* befor
       book_.open(now.name).chain.conceal(credential.spec.name, Secret(credential.value_of(role)));
     }
   }
+  for (const std::string& canary : now.policy.dlp.canaries) {
+    book_.open(now.name).chain.conceal(canary, Secret(now.policy.dlp.canary_value(canary)));
+  }
   if (before == nullptr) return false;
 
   bool differ =

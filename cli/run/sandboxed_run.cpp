@@ -108,7 +108,7 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options) {
   const auto& credentials = agents.entries().front().agent->credentials;
 
   request.ca_certificate = authority.certificate_pem();
-  const vault::Delivery phantoms = vault::delivery_of(credentials);
+  const vault::Delivery phantoms = proxy::delivery_to(*agents.entries().front().agent);
   request.phantoms = phantoms.variables;
   request.home_files = phantoms.files;
   request.git_settings = git_helpers_for(phantoms);

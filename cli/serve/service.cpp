@@ -187,7 +187,7 @@ Status Service::export_files() const {
 }
 
 ClientSetup Service::client_of(const proxy::Agent& agent) const {
-  return {agent.name, vault::delivery_of(agent.credentials),
+  return {agent.name, proxy::delivery_to(agent),
           proxy_at(listener_for(agent.name, listeners_).value())};
 }
 

@@ -214,9 +214,9 @@ void sign_again(const Checked& checked, const Keys& keys, vault::Moment now, Inj
     injection.set_header("Authorization", std::move(value));
   }
   if (!has_signed_chunks(checked.payload)) return;
-  injection.upload_filter = std::make_unique<ChunkSigner>(
+  injection.upload_filters.push_back(std::make_unique<ChunkSigner>(
       ChunkSigner::Chain{Signer(checked.signature, checked.secret_key), checked.signature.hex},
-      ChunkSigner::Chain{std::move(signer), signature.hex});
+      ChunkSigner::Chain{std::move(signer), signature.hex}));
 }
 
 }  // namespace egret::proxy::aws

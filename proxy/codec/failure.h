@@ -13,6 +13,7 @@ struct Failure {
   enum class Kind {
     broken,
     malformed,
+    refused,  // For what a stage has found in a body.
     timed_out,
     unanswered,   // A connection that had been idle closed. The origin may have acted.
     unprocessed,  // The origin has certainly not acted.

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "http/headers.h"
 
 namespace egret::proxy {
 
@@ -12,8 +13,12 @@ class BodyFilter {
   virtual ~BodyFilter() = default;
 
   // What may be passed on now, which is good until the next call and as long as `bytes` is. Nothing
-  // is held back past the `last` call. An error cuts the body off.
+  // is held back past the `last` call. An error cuts the body off; with the code EPERM, it is the
+  // policy that refuses what is in it.
   virtual Result<std::string_view> pass(std::string_view bytes, bool last) = 0;
+
+  // For an upload that has any, before its last piece.
+  virtual Status check_trailers(const http::Headers& /*trailers*/) { return {}; }
 };
 
 }  // namespace egret::proxy

@@ -17,6 +17,8 @@ net::Task<Progress> FilteredBody::gather(http::ResponseHead& head) {
     if (chunk.is_pause()) co_await source_.more().or_until(deadline);
   }
   auto rewritten = filter_->rewrite(gathered_);
+  if (const auto why = filter_->refusal())
+    co_return Failure{Side::origin, *why, Failure::Kind::refused};
   if (!rewritten) co_return {};
   rewritten_ = true;
   gathered_ = std::move(*rewritten);

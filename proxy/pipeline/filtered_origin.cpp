@@ -3,6 +3,14 @@
 #include "proxy/agent.h"
 
 namespace egret::proxy {
+namespace {
+
+Failure failure_of_filter(const Error& cause) {
+  return {Side::origin, cause.message,
+          cause.code == EPERM ? Failure::Kind::refused : Failure::Kind::broken};
+}
+
+}  // namespace
 
 net::Task<Result<http::ResponseHead, Failure>> FilteredOrigin::receive(
     const http::RequestHead& sent) {
@@ -13,14 +21,14 @@ net::Task<Result<http::ResponseHead, Failure>> FilteredOrigin::receive(
   const auto& filters = request_.agent->stages.filters;
   for (const auto& filter : filters) {
     const Status passed = filter->filter_head(request_, *response, findings_);
-    if (!passed) co_return Failure{Side::origin, passed.error().message};
+    if (!passed) co_return failure_of_filter(passed.error());
   }
   if (response->is_interim() || response->body.is_empty()) co_return response;
 
   if (response->body.is_tunnel()) body_ = &frames_.emplace(*body_, Side::origin);
   for (const auto& filter : filters) {
     auto opened = filter->open_body(request_, *response, findings_);
-    if (!opened) co_return Failure{Side::origin, opened.error().message};
+    if (!opened) co_return failure_of_filter(opened.error());
     if (!*opened) continue;
     FilteredBody& layer = layers_.emplace_front(*body_, std::move(*opened));
     body_ = &layer;

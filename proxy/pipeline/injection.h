@@ -27,7 +27,8 @@ class Injection {
   void remove_header(std::string_view name);
   void set_body(Secret body);
 
-  std::unique_ptr<BodyFilter> upload_filter;  // It must keep the body's length.
+  std::vector<std::unique_ptr<BodyFilter>>
+      upload_filters;  // In order. They keep the body's length.
 
  private:
   http::RequestHead& edit();

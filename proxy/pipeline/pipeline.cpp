@@ -66,12 +66,20 @@ class Pipeline::Passage : public net::Link {
     }
     decide(request_);
     if (!needs_body(request_)) return inspect(request_);
+    request_.agent->leaks.note_request_line(request_);  // For its record, if its body never comes.
     whole_.emplace(pipeline_.whole_bytes_);
     return std::nullopt;
   }
 
   net::Task<> refuse(Denial denial) {
     leave();
+    // It may have been refused before it was inspected, and its record must not quote a finding.
+    request_.agent->leaks.note_request_line(request_);
+    if (request_.shown) {
+      denial.suggested_rule.clear();
+      if (denial.reason != "dlp")
+        denial.detail = "its URL holds a finding, so no more is said of it";
+    }
     Reply reply = denial_reply(request_, denial);
     denial.status = reply.head.status;
     // The answer is the same whether or not the record could be written.
@@ -179,11 +187,15 @@ class Pipeline::Passage : public net::Link {
   }
 
   void inject(const Request& request, Injection& injection) {
+    for (const auto& inspector : request.agent->stages.inspectors) {
+      auto filter = inspector->watch_upload(request, log_.later_findings());
+      if (filter) injection.upload_filters.push_back(std::move(filter));
+    }
     for (const auto& injector : request.agent->stages.injectors)
       injector->inject(request, injection);
     std::optional<std::string_view> text;
     if (request.body) text = injection.body() ? injection.body()->reveal() : *request.body;
-    upload_.substitute(text, injection.upload_filter.get());
+    upload_.substitute(text, injection.upload_filters);
   }
 
   net::Task<> give_up(const std::variant<Denial, Failure>& lack) {
@@ -194,14 +206,15 @@ class Pipeline::Passage : public net::Link {
   net::Task<> fail(const Failure& failure) {
     using audit::Outcome;
     leave();
-    if (failure.side == Side::client && failure.kind != Failure::Kind::malformed) {
+    const bool refused = failure.kind == Failure::Kind::refused;
+    if (failure.side == Side::client && failure.kind != Failure::Kind::malformed && !refused) {
       log_.end(Outcome::cancelled, failure.message);
     } else if (client_.has_responded()) {
       log_.end(Outcome::cut_off, failure.message);
     } else {
       Reply reply = failure_reply(request(), failure);
       log_.delivery().status = reply.head.status;
-      log_.end(Outcome::failed, failure.message);
+      log_.end(refused ? Outcome::cut_off : Outcome::failed, failure.message);
       co_await send_reply(client_, std::move(reply));
     }
   }

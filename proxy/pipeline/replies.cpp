@@ -115,6 +115,8 @@ Reply login_reply(const http::RequestHead& head, const Denial& denial) {
 }
 
 Reply failure_reply(const Request& request, const Failure& failure) {
+  if (failure.kind == Failure::Kind::refused)
+    return denial_reply(request, {"dlp", failure.message});
   if (failure.side == Side::client) return denial_reply(request, bad_request(failure.message));
   const std::string cause = printable(failure.message);
   return make_reply(

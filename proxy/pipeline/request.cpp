@@ -6,10 +6,6 @@
 
 namespace egret::proxy {
 
-void Findings::add(std::string_view name) {
-  if (std::ranges::find(names, name) == names.end()) names.emplace_back(name);
-}
-
 bool Request::carries(const vault::Credential* credential) const {
   return std::ranges::find(credentials, credential) != credentials.end();
 }
@@ -28,6 +24,9 @@ std::string_view Request::real_value(const vault::Credential& carried, vault::Ro
 
 std::string Request::summary() const {
   constexpr std::size_t max_shown = 500;
+  if (shown)
+    return printable(
+        fmt::format("{} {}{}", shown->method, shown->host, shown->path).substr(0, max_shown));
   if (carriage != policy::Carriage::http) {
     return fmt::format("{} {}:{}", name_of(carriage), destination.host.in_url(), destination.port);
   }

@@ -9,6 +9,7 @@
 #include "http/head.h"
 #include "policy/policy.h"
 #include "proxy/aws/signature.h"
+#include "proxy/pipeline/findings.h"
 #include "vault/credential.h"
 
 namespace egret::proxy {
@@ -31,11 +32,12 @@ struct Entry {
   bool transparent = false;
 };
 
-// What stages have noticed, by name, each once.
-struct Findings {
-  std::vector<std::string> names;
-
-  void add(std::string_view name);
+// What is said of a request in the log and in messages.
+struct Shown {
+  std::string method;
+  std::string host;
+  std::string path;
+  std::string query;
 };
 
 // A request on its way through the pipeline.
@@ -49,6 +51,7 @@ struct Request {
   std::vector<std::string> other_methods;  // What its origin might take its method to be.
   std::vector<const vault::Credential*> credentials;  // Those that it will carry.
   Findings findings;
+  std::shared_ptr<const Shown> shown;  // Set if any of those has the text of a finding in it.
 
   vault::Moment time = vault::moment_now();       // When it came.
   std::shared_ptr<const std::string> body;        // All of it, if an inspector needs that.

@@ -8,6 +8,9 @@ RequestLog::~RequestLog() {
   if (denied_) return;
   if (!intent_) intend("");
   const auto duration = net::Clock::now() - began_;
+  const auto finish = [](const auto& body) { return body ? body() : audit::BodyRecord(); };
+  const audit::BodyRecord body_out = finish(later_findings_.body_out);
+  const audit::BodyRecord body_in = finish(later_findings_.body_in);
   journal_.record(audit::OutcomeRecord{
       .request = *intent_,
       .outcome = delivery_.complete ? audit::Outcome::complete : outcome_,
@@ -17,28 +20,32 @@ RequestLog::~RequestLog() {
       .duration_ms = static_cast<std::uint64_t>(duration / std::chrono::milliseconds(1)),
       .error = error_,
       .findings = later_findings_.names,
+      .finding_details = later_findings_.details,
+      .body_out = &body_out,
+      .body_in = &body_in,
   });
 }
 
 audit::RequestRecord RequestLog::describe() const {
   const Destination& destination = request_.destination;
-  if (request_.carriage != policy::Carriage::http) {
-    return {.protocol = name_of(request_.carriage),
-            .host = destination.host.text(),
-            .port = destination.port,
-            .client = entry_.client};
-  }
+  const Shown* shown = request_.shown.get();
   const bool known = !destination.host.text().empty();
-  return {
-      .method = request_.method(),
-      .scheme = known ? name_of(destination.scheme) : "",
-      .host = destination.host.text(),
+  audit::RequestRecord record{
+      .host = shown != nullptr ? shown->host : destination.host.text(),
       .port = known ? destination.port : std::uint16_t{0},
-      .path = request_.head.path(),
-      .query = request_.head.query(),
       .client = entry_.client,
       .findings = request_.findings.names,
+      .finding_details = request_.findings.details,
   };
+  if (request_.carriage != policy::Carriage::http) {
+    record.protocol = name_of(request_.carriage);
+    return record;
+  }
+  record.method = shown != nullptr ? shown->method : request_.method();
+  record.scheme = known ? name_of(destination.scheme) : "";
+  record.path = shown != nullptr ? shown->path : request_.head.path();
+  record.query = shown != nullptr ? shown->query : request_.head.query();
+  return record;
 }
 
 audit::Sequence RequestLog::deny(const Denial& denial) {
@@ -61,6 +68,7 @@ audit::Sequence RequestLog::intend(std::string_view address) {
   std::vector<std::string> credentials;
   for (const auto* credential : request_.credentials) credentials.push_back(credential->spec.name);
   audit::RequestRecord record = describe();
+  hides_host_ = record.host != request_.destination.host.text();
   record.allowed = request_.decision.allowed();
   if (const policy::Rule* rule = request_.decision.rule) {
     record.rule = rule->text();
@@ -74,7 +82,7 @@ audit::Sequence RequestLog::intend(std::string_view address) {
 
 void RequestLog::end(audit::Outcome outcome, std::string error) {
   outcome_ = outcome;
-  error_ = std::move(error);
+  error_ = hides_host_ ? "the cause is left out, since it may name the host" : std::move(error);
 }
 
 }  // namespace egret::proxy

@@ -41,6 +41,7 @@ class RequestLog {
   const net::Time began_ = net::Clock::now();
 
   bool denied_ = false;
+  bool hides_host_ = false;
   std::optional<audit::Sequence> intent_;
   Delivery delivery_;
   Findings later_findings_;  // Those that come too late for the intent.

@@ -28,6 +28,13 @@ class Inspector {
   virtual bool needs_body(const Request& /*request*/) const { return false; }
 
   virtual std::optional<Denial> inspect(Request& request) const = 0;
+
+  // A filter for each try of a cleared request's body, or null. It sees the body before any real
+  // value is added to it, unless that is whole. `findings` go into the outcome, and outlive it.
+  virtual std::unique_ptr<BodyFilter> watch_upload(const Request& /*request*/,
+                                                   Findings& /*findings*/) const {
+    return nullptr;
+  }
 };
 
 // Suspends a request that has passed inspection, before anything is resolved or sent.
@@ -61,6 +68,9 @@ class ResponseFilter : public BodyFilter {
   // If it does, this is called first. A result takes the body's place, as a body with no coding,
   // and pass() is then not called.
   virtual std::optional<std::string> rewrite(std::string_view whole) = 0;
+
+  // Asked after rewrite(): why the client may have none of the response.
+  virtual std::optional<std::string> refusal() const { return std::nullopt; }
 
   virtual void filter_trailers(http::Headers& trailers) = 0;
 };

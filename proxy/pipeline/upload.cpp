@@ -4,17 +4,29 @@
 
 namespace egret::proxy {
 
-void Upload::substitute(std::optional<std::string_view> text, BodyFilter* filter) {
+void Upload::substitute(std::optional<std::string_view> text, Filters filters) {
   text_ = text;
-  filter_ = filter;
+  filters_ = filters;
+}
+
+Result<std::string_view> Upload::filtered(Chunk chunk) {
+  for (const auto& filter : filters_) {
+    if (chunk.last && !trailers().empty()) EGRET_TRY(filter->check_trailers(trailers()));
+    EGRET_ASSIGN(chunk.bytes, filter->pass(chunk.bytes, chunk.last));
+  }
+  return chunk.bytes;
 }
 
 Result<Chunk, Failure> Upload::take() {
   for (;;) {
     auto chunk = take_unfiltered();
-    if (filter_ == nullptr || !chunk || chunk->is_pause()) return chunk;
-    const auto passed = filter_->pass(chunk->bytes, chunk->last);
-    if (!passed) return Failure{Side::client, passed.error().message, Failure::Kind::malformed};
+    if (filters_.empty() || !chunk || chunk->is_pause()) return chunk;
+    const auto passed = filtered(*chunk);
+    if (!passed) {
+      const bool refused = passed.error().code == EPERM;
+      return Failure{Side::client, passed.error().message,
+                     refused ? Failure::Kind::refused : Failure::Kind::malformed};
+    }
     if (chunk->last || !passed->empty()) return Chunk{*passed, chunk->last};
   }
 }

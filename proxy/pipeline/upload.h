@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "http/head.h"
@@ -14,6 +16,8 @@ namespace egret::proxy {
 // second try.
 class Upload final : public Body {
  public:
+  using Filters = std::span<const std::unique_ptr<BodyFilter>>;
+
   // A tunnel gives nothing until open_tunnel(). Bytes sent after an upgrade that the origin did not
   // accept would be read as another request.
   Upload(Body& source, http::Extent extent) : source_(source), held_(extent.is_tunnel()) {}
@@ -24,9 +28,9 @@ class Upload final : public Body {
 
   void open_tunnel();
 
-  // For the next try: a text to give in the body's place, once all of that has been taken, and a
-  // filter. Either may be null, and each must outlive the try.
-  void substitute(std::optional<std::string_view> text, BodyFilter* filter);
+  // For the next try: a text to give in the body's place, once all of that has been taken, and
+  // filters. Each must outlive the try.
+  void substitute(std::optional<std::string_view> text, Filters filters);
 
   // Goes back to the start, if it can.
   [[nodiscard]] bool rewind();
@@ -38,6 +42,7 @@ class Upload final : public Body {
 
  private:
   Result<Chunk, Failure> take_unfiltered();
+  Result<std::string_view> filtered(Chunk chunk);
   void keep_latest();
 
   Body& source_;
@@ -45,7 +50,7 @@ class Upload final : public Body {
   net::Signal opened_;
 
   std::optional<std::string_view> text_;
-  BodyFilter* filter_ = nullptr;
+  Filters filters_;
 
   std::string kept_;  // What came before latest_. A body of one chunk is never copied.
   Chunk latest_;

@@ -2,18 +2,28 @@
 
 namespace egret::proxy {
 
+namespace {
+
+Result<std::size_t> pass_unchanged(TextFilter& filter, std::string_view text, bool last) {
+  EGRET_ASSIGN(const std::string_view passed, filter.pass(text, last));
+  if (filter.has_changed())
+    return Error{"it holds a real credential, or other text that must not pass", EPERM};
+  return passed.size();
+}
+
+}  // namespace
+
 Status CodedScanner::scan(std::string_view decoded, bool last) {
   decoded_ += decoded.size();
-  clean_ += text_.scrub(decoded, last).size();
-  if (text_.has_matched()) return error("it holds a real credential");
+  EGRET_ASSIGN(const std::size_t passed, pass_unchanged(*text_, decoded, last));
+  clean_ += passed;
   return {};
 }
 
 // A coding has places for text that is no part of the body, such as gzip's name of the file.
 Status CodedScanner::scan_coded(std::string_view bytes) {
-  if (scrubbing_.values.finder().find_all(bytes).empty()) return {};
-  scrubbing_.note_match();
-  return error("it holds a real credential");
+  EGRET_TRY(pass_unchanged(*coded_, bytes, true));
+  return {};
 }
 
 Result<std::string_view> CodedScanner::pass(std::string_view bytes, bool last) {
@@ -22,8 +32,10 @@ Result<std::string_view> CodedScanner::pass(std::string_view bytes, bool last) {
       decoder_->decode(bytes, [this](std::string_view decoded) { return scan(decoded, false); });
   if (scanned && last) scanned = scan({}, true);
   if (scanned) scanned = scan_coded(bytes);
-  if (!scanned)
-    return error("its compressed body was stopped, because {}", scanned.error().message);
+  if (!scanned) {
+    return Error{"its compressed body was stopped, because " + scanned.error().message,
+                 scanned.error().code};
+  }
 
   if (!marks_.empty() && marks_.back().decoded == decoded_) marks_.pop_back();
   marks_.push_back({decoder_->settled(), decoded_});

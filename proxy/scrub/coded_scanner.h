@@ -4,20 +4,18 @@
 #include <memory>
 
 #include "http/coding.h"
-#include "proxy/scrub/text_scrubber.h"
+#include "proxy/scrub/text_filter.h"
 
 namespace egret::proxy {
 
 // Passes a compressed stream on unchanged, but each byte only once all that it decodes to is known
-// to be clean. The stream cannot be mended, so at a value it is cut off.
+// to be clean. The stream cannot be mended, so where the filter would change it, it is cut off.
 class CodedScanner final : public BodyFilter {
  public:
   static constexpr std::size_t max_held_size = std::size_t{4} << 20;
 
-  CodedScanner(Scrubbing& scrubbing, http::Coding coding)
-      : decoder_(http::Decoder::of(coding)),
-        text_(scrubbing, TextScrubber::Length::fixed),
-        scrubbing_(scrubbing) {}
+  CodedScanner(TextFilters& filters, http::Coding coding)
+      : decoder_(http::Decoder::of(coding)), text_(filters.open()), coded_(filters.open()) {}
 
   Result<std::string_view> pass(std::string_view bytes, bool last) override;
 
@@ -32,8 +30,8 @@ class CodedScanner final : public BodyFilter {
   Status scan(std::string_view decoded, bool last);
 
   std::unique_ptr<http::Decoder> decoder_;
-  TextScrubber text_;
-  Scrubbing& scrubbing_;
+  std::unique_ptr<TextFilter> text_;
+  std::unique_ptr<TextFilter> coded_;
   std::deque<Mark> marks_;
   std::uint64_t decoded_ = 0;
   std::uint64_t clean_ = 0;

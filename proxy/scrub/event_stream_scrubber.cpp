@@ -16,10 +16,11 @@ Result<std::string_view> EventStreamScrubber::pass(std::string_view bytes, bool 
       return error("its body is not an event stream, as it says that it is");
     }
     const bool ends = !in_size && seen_ == size_;
-    passing_ += text_.scrub(part, ends);
+    EGRET_ASSIGN(const std::string_view passed, text_->pass(part, ends));
+    passing_ += passed;
     if (ends) seen_ = size_ = 0;
   }
-  if (last) passing_ += text_.scrub({}, true);
+  if (last && seen_ > 0) return error("it ends within an event");
   return std::string_view(passing_);
 }
 

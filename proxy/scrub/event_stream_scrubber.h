@@ -1,6 +1,8 @@
 #pragma once
 
-#include "proxy/scrub/text_scrubber.h"
+#include <string>
+
+#include "proxy/scrub/text_filter.h"
 
 namespace egret::proxy {
 
@@ -8,13 +10,12 @@ namespace egret::proxy {
 // a message. One that had a value in it no longer fits its checksum.
 class EventStreamScrubber final : public BodyFilter {
  public:
-  explicit EventStreamScrubber(Scrubbing& scrubbing)
-      : text_(scrubbing, TextScrubber::Length::fixed) {}
+  explicit EventStreamScrubber(TextFilters& filters) : text_(filters.open()) {}
 
   Result<std::string_view> pass(std::string_view bytes, bool last) override;
 
  private:
-  TextScrubber text_;
+  std::unique_ptr<TextFilter> text_;
   std::size_t seen_ = 0;  // Of this message, which starts with four bytes of its whole size.
   std::size_t size_ = 0;
   std::string passing_;

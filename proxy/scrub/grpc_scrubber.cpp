@@ -37,9 +37,9 @@ Status GrpcScrubber::begin_message() {
   for (const char c : prefix_.substr(1)) left_ = left_ << 8U | static_cast<unsigned char>(c);
   passing_ += std::exchange(prefix_, {});
   if ((flags & grpc_compressed) == 0) {
-    message_ = std::make_unique<TextScrubber>(scrubbing_, TextScrubber::Length::fixed);
+    message_ = filters_.open();
   } else if (coding_) {
-    message_ = std::make_unique<CodedScanner>(scrubbing_, *coding_);
+    message_ = std::make_unique<CodedScanner>(filters_, *coding_);
   } else {
     return error("a gRPC message is compressed in a way that cannot be searched for credentials");
   }

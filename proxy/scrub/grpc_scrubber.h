@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "http/coding.h"
-#include "proxy/scrub/text_scrubber.h"
+#include "proxy/scrub/text_filter.h"
 
 namespace egret::proxy {
 
@@ -13,15 +13,15 @@ namespace egret::proxy {
 class GrpcScrubber final : public BodyFilter {
  public:
   // `coding` is that of the messages that are marked as compressed.
-  GrpcScrubber(Scrubbing& scrubbing, std::optional<http::Coding> coding)
-      : scrubbing_(scrubbing), coding_(coding) {}
+  GrpcScrubber(TextFilters& filters, std::optional<http::Coding> coding)
+      : filters_(filters), coding_(coding) {}
 
   Result<std::string_view> pass(std::string_view bytes, bool last) override;
 
  private:
   Status begin_message();
 
-  Scrubbing& scrubbing_;
+  TextFilters& filters_;
   std::optional<http::Coding> coding_;
   std::string prefix_;  // A byte of flags, and four of length.
   std::size_t left_ = 0;

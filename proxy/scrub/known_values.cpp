@@ -21,7 +21,8 @@ bool KnownValues::add(const vault::Credential& credential, vault::Role role,
 void KnownValues::publish() {
   auto finder = std::make_shared<ValueFinder>();
   for (const auto& entry : known_) {
-    for (const Known& known : entry.second) finder->add(known.value, known.phantom);
+    for (const Known& known : entry.second)
+      finder->add(known.value, known.phantom, entry.first.first);
   }
   finder_ = std::move(finder);
   latest_ = finder_.get();

@@ -95,6 +95,9 @@ std::vector<Spelling> spellings_of(const Secret& value, std::string_view phantom
   Secret in_form(value.reveal());
   std::ranges::replace(in_form.writable(), ' ', '+');
   add_spelling({std::move(in_form), std::string(phantom)}, all);
+  Secret in_host_name(value.reveal());
+  for (char& c : in_host_name.writable()) c = to_lower(c);
+  add_spelling({std::move(in_host_name), to_lower(phantom)}, all);
   for (const std::string_view kept : {"", ":@"}) {
     const Spelling in_url = url_spelling(value, phantom, kept);
     if (in_url.value.size() != value.size()) add_spellings(in_url.value, in_url.phantom, all);

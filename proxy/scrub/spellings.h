@@ -29,6 +29,8 @@ struct Spelling {
   // If it lacks the value's first characters, these. It counts only where an escape has taken them.
   Secret taken;
 
+  std::size_t owner = 0;  // Which of a finder's values it spells.
+
   // What takes the place of `c` at an edge.
   char mend(char c, const Edge& edge) const;
 };

@@ -2,6 +2,10 @@
 
 namespace egret::proxy {
 
+std::unique_ptr<TextFilter> Scrubbing::open() {
+  return std::make_unique<TextScrubber>(*this, TextScrubber::Length::fixed);
+}
+
 std::string_view TextScrubber::scrub(std::string_view bytes, bool last) {
   if (bytes.empty() && !last) return {};
   std::string_view text = bytes;

@@ -25,7 +25,8 @@ std::uint64_t gram_at(std::string_view text, std::size_t offset) {
 // What takes the place of a spelling at `begin`, and of the characters that share its bits.
 ValueFinder::Match replace_spelling(std::string_view text, std::size_t begin,
                                     const Spelling& spelling) {
-  ValueFinder::Match match{begin, begin + spelling.phantom.size(), spelling.phantom};
+  ValueFinder::Match match{begin, begin + spelling.phantom.size(), spelling.phantom,
+                           spelling.owner};
   if (spelling.before.mask != 0 && match.begin > 0) {
     match.replacement.insert(0, 1, spelling.mend(text[--match.begin], spelling.before));
   }
@@ -73,8 +74,9 @@ ValueFinder::ValueFinder() {
 
 // Samples come from a spelling's end. At its start, with a prefix that everyone knows, the time
 // that a search takes could confirm one byte after another.
-void ValueFinder::add(const Secret& value, std::string_view phantom) {
+void ValueFinder::add(const Secret& value, std::string_view phantom, std::string name) {
   if (value.size() < shortest_value) return;
+  names_.push_back(std::move(name));
   widen_class_for(value.reveal());
   for (Spelling& spelling : spellings_of(value, phantom)) {
     const std::string_view text = spelling.value.reveal();
@@ -86,6 +88,7 @@ void ValueFinder::add(const Secret& value, std::string_view phantom) {
     longest_ = std::max(longest_, text.size());
     may_shorten_ = may_shorten_ || text.find_first_of(R"(/"\)") != std::string_view::npos;
     spelling.value = Secret::locked(text);
+    spelling.owner = names_.size() - 1;
     spellings_.push_back(std::move(spelling));
   }
 }
@@ -159,8 +162,8 @@ void ValueFinder::find_in_word(std::string_view word, std::size_t offset,
           !has_taken(word.substr(0, plain.starts[hit.begin]), plain, hit.begin, taken))
         continue;
       const Match found = replace_spelling(plain.bytes.reveal(), hit.begin, *hit.spelling);
-      Match& match = matches.emplace_back(
-          Match{offset + plain.starts[found.begin], offset + plain.starts[found.end]});
+      Match& match = matches.emplace_back(Match{offset + plain.starts[found.begin],
+                                                offset + plain.starts[found.end], "", found.value});
       for (std::size_t i = found.begin; i < found.end; ++i) {
         const std::size_t width = plain.starts[i + 1] - plain.starts[i];
         const char c = found.replacement[i - found.begin];

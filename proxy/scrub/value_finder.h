@@ -22,12 +22,14 @@ class ValueFinder {
     std::size_t begin = 0;
     std::size_t end = 0;
     std::string replacement;  // Shorter only where the value had an escape of two bytes.
+    std::size_t value = 0;    // For name_of().
   };
 
   ValueFinder();
 
   // The two must be of one length.
-  void add(const Secret& value, std::string_view phantom);
+  void add(const Secret& value, std::string_view phantom, std::string name = {});
+  const std::string& name_of(const Match& match) const { return names_.at(match.value); }
   bool empty() const { return spellings_.empty(); }
 
   // In order, and none overlapping another.
@@ -61,6 +63,7 @@ class ValueFinder {
   static constexpr int filter_bits = 18;
 
   std::vector<Spelling> spellings_;
+  std::vector<std::string> names_;
   Gram multiplier_ = 0;
   std::bitset<std::size_t{1} << filter_bits> filter_;
   std::unordered_multimap<Gram, Anchor> anchors_;

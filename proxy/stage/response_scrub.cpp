@@ -4,11 +4,8 @@
 
 #include "base/text.h"
 #include "proxy/agent.h"
-#include "proxy/limits.h"
-#include "proxy/scrub/coded_scanner.h"
-#include "proxy/scrub/event_stream_scrubber.h"
-#include "proxy/scrub/grpc_scrubber.h"
-#include "proxy/scrub/websocket_scrubber.h"
+#include "proxy/scrub/framing.h"
+#include "proxy/scrub/text_scrubber.h"
 
 namespace egret::proxy {
 namespace {
@@ -34,57 +31,29 @@ void scrub_fields(Scrubbing& scrubbing, http::Headers& fields) {
   }
 }
 
-bool has_grpc_framing(std::string_view type) {
-  return (istarts_with(type, "application/grpc") &&
-          !istarts_with(type, "application/grpc-web-text")) ||
-         istarts_with(type, "application/connect+");
-}
-
-bool is_stream_of_events(std::string_view type) {
-  const std::string lower = to_lower(type);
-  return contains(lower, "event-stream") || contains(lower, "eventstream") ||
-         contains(lower, "ndjson") || contains(lower, "jsonl");
-}
-
 class BodyScrub final : public ResponseFilter {
  public:
   BodyScrub(Scrubbing scrubbing, const http::ResponseHead& head, std::optional<http::Coding> coding)
       : scrubbing_(std::move(scrubbing)), coding_(coding) {
-    const http::Headers& headers = head.headers;
-    const std::string_view type = headers.find("content-type").value_or("");
+    using Length = TextScrubber::Length;
     const bool sized = head.body.kind == http::Extent::Kind::sized;
-    if (head.body.is_tunnel()) {
-      stream_ = std::make_unique<WebSocketScrubber>(scrubbing_);
-    } else if (coding) {
-      stream_ = std::make_unique<CodedScanner>(scrubbing_, *coding);
-      prefers_whole_ = !has_grpc_framing(type) && !is_stream_of_events(type);
-    } else if (istarts_with(type, "application/vnd.amazon.eventstream")) {
-      stream_ = std::make_unique<EventStreamScrubber>(scrubbing_);
-    } else if (has_grpc_framing(type)) {
-      const auto name = headers.find("grpc-encoding")
-                            .value_or(headers.find("connect-content-encoding").value_or(""));
-      stream_ = std::make_unique<GrpcScrubber>(scrubbing_, http::coding_named(name));
-    } else {
-      using Length = TextScrubber::Length;
-      text_.emplace(scrubbing_, sized ? Length::fixed : Length::free);
-      prefers_whole_ =
-          sized && scrubbing_.values.finder().may_shorten() && !is_stream_of_events(type);
-    }
+    stream_ = filter_within(scrubbing_, head.headers, head.body, coding,
+                            http::WebSocketReader::Sender::server);
+    if (!stream_) text_.emplace(scrubbing_, sized ? Length::fixed : Length::free);
+    const bool may_resize = stream_ ? coding && !head.body.is_tunnel()
+                                    : sized && scrubbing_.values.finder().may_shorten();
+    prefers_whole_ = may_resize && !is_stream_of_messages(head.headers);
   }
 
   bool prefers_whole() const override { return prefers_whole_; }
 
   // A body that is clean, or that cannot be decoded here, is left to pass().
   std::optional<std::string> rewrite(std::string_view whole) override {
-    Secret decoded;
-    const auto collect = [&decoded](std::string_view piece) -> Status {
-      decoded.append(piece);
-      return decoded.size() > limits::rewritable_decoded_size ? error("it is too large") : Status();
-    };
-    if (coding_ && !http::Decoder::of(*coding_)->decode(whole, collect)) return std::nullopt;
+    const auto decoded = coding_ ? decode_whole(whole, *coding_) : Secret();
+    if (!decoded) return std::nullopt;
     TextScrubber text(scrubbing_, TextScrubber::Length::free);
-    const std::string_view clean = text.scrub(coding_ ? decoded.reveal() : whole, true);
-    return text.has_matched() ? std::optional<std::string>(clean) : std::nullopt;
+    const std::string_view clean = text.scrub(coding_ ? decoded->reveal() : whole, true);
+    return text.has_changed() ? std::optional<std::string>(clean) : std::nullopt;
   }
 
   Result<std::string_view> pass(std::string_view bytes, bool last) override {

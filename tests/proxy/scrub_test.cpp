@@ -12,6 +12,7 @@
 #include "proxy/scrub/coded_scanner.h"
 #include "proxy/scrub/event_stream_scrubber.h"
 #include "proxy/scrub/grpc_scrubber.h"
+#include "proxy/scrub/text_scrubber.h"
 #include "proxy/scrub/websocket_scrubber.h"
 #include "tests/support/results.h"
 

@@ -1,0 +1,60 @@
+// The policy's `dlp` section: what to look for in traffic, and what to do about it.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/secret.h"
+#include "config/node.h"
+#include "policy/rule_set.h"
+
+namespace egret::policy {
+
+enum class Action { off, flag, redact, deny };  // Mildest first.
+
+constexpr std::string_view name_of(Action action) {
+  constexpr std::array<std::string_view, 4> names{"off", "flag", "redact", "deny"};
+  return names.at(static_cast<std::size_t>(action));
+}
+
+struct Detector {
+  Action action = Action::off;
+  bool responses = false;
+  RuleSet except{Effect::grant};
+  std::vector<std::string> kinds;  // None means all.
+  std::string kinds_position;
+
+  Action action_for(const Query& query, bool in_response) const;
+  bool wants(std::string_view kind) const;
+};
+
+struct Dlp {
+  static constexpr std::size_t max_patterns = 100;
+
+  struct Pattern {
+    std::string name;
+    std::string expression;
+    std::string position;
+    Detector detector;
+  };
+
+  Detector secrets{Action::flag};
+  Detector pii;
+  std::vector<Pattern> patterns;
+  std::vector<std::string> canaries;  // Each a variable's name, or `~/` and a path.
+
+  // The agent's own, for canaries and fingerprints. Whoever loads a policy that needs one sets it.
+  std::shared_ptr<const Secret> key;
+  bool needs_key() const {
+    return pii.action != Action::off || !patterns.empty() || !canaries.empty();
+  }
+
+  std::string canary_value(std::string_view name) const;
+
+  static Result<Dlp> read(const config::Node& node);
+};
+
+}  // namespace egret::policy

@@ -1,0 +1,129 @@
+#include "proxy/dlp/leak_filter.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "proxy/stage/carrier.h"
+
+namespace egret::proxy {
+namespace {
+
+using policy::Action;
+
+void blot_out(std::string& text, std::size_t begin, std::size_t end) {
+  text.replace(begin, end - begin, end - begin, '*');
+}
+
+// Each piece is searched together with the end of the last, so a match may lie across any cut. Text
+// waits only if what it may be the start of could not be let through.
+class LeakFilter final : public TextFilter {
+ public:
+  LeakFilter(Screening& screening, std::string_view place) : screening_(screening), place_(place) {}
+
+  bool has_changed() const override { return changed_; }
+
+  Result<std::string_view> pass(std::string_view bytes, bool last) override {
+    if (bytes.empty() && !last) return std::string_view();
+    window_.erase(0, spent_);
+    const bool alone = window_.empty() && last;
+    if (!alone) window_ += bytes;
+    const std::string_view text = alone ? bytes : std::string_view(window_);
+    std::size_t cut = text.size() - (last ? 0 : screening_.search().uncertain_tail(text));
+    std::size_t kept = text.size() - std::min(text.size(), longest_match);
+
+    std::vector<Leak> redactions;
+    for (Leak& leak : screening_.search().find(text, last)) {
+      if (leak.end < searched_) continue;
+      if (!last && leak.end == text.size() && !leak.is_certain() &&
+          leak.end - leak.begin <= longest_wait) {
+        kept = std::min(kept, leak.begin - std::min<std::size_t>(leak.begin, 8));
+        if (leak.action > Action::flag) cut = std::min(cut, leak.begin);
+        continue;
+      }
+      EGRET_TRY(screening_.act_on(leak, text, place_));
+      if (leak.action == Action::redact) redactions.push_back(std::move(leak));
+    }
+    if (alone && !redactions.empty()) window_ = bytes;
+    for (const Leak& leak : redactions)
+      blot_out(window_, std::max(leak.begin, std::min(passed_, leak.end)), leak.end);
+    changed_ = changed_ || !redactions.empty();
+
+    cut = std::max(cut, passed_);
+    const std::string_view passing =
+        (window_.empty() ? text : std::string_view(window_)).substr(passed_, cut - passed_);
+    spent_ = last ? text.size() : std::min(kept, cut);
+    passed_ = cut - spent_;
+    searched_ = text.size() - spent_;
+    return passing;
+  }
+
+ private:
+  static constexpr std::size_t longest_wait = 32768;
+
+  Screening& screening_;
+  std::string_view place_;
+  std::string window_;
+  std::size_t spent_ = 0;     // How much of it the next call drops. Of the rest:
+  std::size_t passed_ = 0;    // how much has been passed on,
+  std::size_t searched_ = 0;  // and how much has been searched.
+  bool changed_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<TextFilter> Screening::open() {
+  return std::make_unique<LeakFilter>(*this, place_);
+}
+
+Status Screening::act_on(Leak leak, std::string_view text, std::string_view place,
+                         bool can_redact) {
+  if (leak.action == Action::redact && !can_redact) leak.action = Action::deny;
+  findings_->add(search_.describe(leak, text, place));
+  if (leak.action != Action::deny) return {};
+  std::string where(place.substr(0, place.find(':')));
+  std::ranges::replace(where, '_', ' ');
+  return Error{fmt::format("its {} holds {}", where, describe_leak(leak)), EPERM};
+}
+
+// Every leak is noted, though the first may decide.
+Result<bool> Screening::screen(std::string& text, std::string_view place, bool can_redact) {
+  const auto leaks = search_.find(text);
+  Status verdict;
+  for (const Leak& leak : leaks) {
+    const Status acted = act_on(leak, text, place, can_redact);
+    if (verdict) verdict = acted;
+  }
+  EGRET_TRY(verdict);
+  bool changed = false;
+  for (const Leak& leak : leaks) {
+    if (leak.action != Action::redact) continue;
+    blot_out(text, leak.begin, leak.end);
+    changed = true;
+  }
+  return changed;
+}
+
+Status Screening::screen_fields(http::Headers& fields, std::string_view place, bool can_redact) {
+  http::Headers screened;
+  for (const http::Field field : fields) {
+    std::string name(field.name);
+    EGRET_TRY(screen(name, place, false));
+    const bool is_safe_name = search_.find(name).empty();
+    const std::string where =
+        is_safe_name ? fmt::format("{}:{}", place, to_lower(name)) : std::string(place);
+    std::string value(field.value);
+    if (const Carrier carrier(field.value); carrier.is_login()) {
+      std::string login(carrier.text());
+      EGRET_ASSIGN(const bool changed, screen(login, where, can_redact));
+      if (changed) value = carrier.wrap(Secret(login)).reveal();
+    }
+    // The destination has been decided on, by this one.
+    EGRET_TRY(screen(value, where,
+                     can_redact && !iequals(name, "host") && !iequals(name, "content-length")));
+    screened.add(name, value);
+  }
+  fields = std::move(screened);
+  return {};
+}
+
+}  // namespace egret::proxy

@@ -1,0 +1,225 @@
+#include "proxy/dlp/leak_finder.h"
+
+#include <algorithm>
+
+#include "audit/concealer.h"
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/text.h"
+#include "proxy/dlp/personal_data.h"
+#include "proxy/dlp/secret_formats.h"
+
+namespace egret::proxy {
+namespace {
+
+using policy::Action;
+
+Status check_kinds(const policy::Detector& detector, const std::vector<std::string_view>& known) {
+  for (const std::string& kind : detector.kinds) {
+    if (std::ranges::count(known, to_lower(kind)) > 0) continue;
+    return error("{}: unknown kind \"{:.40}\"; the kinds are {}", detector.kinds_position,
+                 printable(kind), fmt::join(known, ", "));
+  }
+  return {};
+}
+
+Result<Matcher> compile_patterns(std::span<const policy::Dlp::Pattern> patterns) {
+  std::vector<std::string> expressions;
+  for (const policy::Dlp::Pattern& pattern : patterns) expressions.push_back(pattern.expression);
+  return Matcher::compile(expressions);
+}
+
+void add_values_found(const ValueFinder& finder, std::string_view name, std::string_view text,
+                      std::vector<Leak>& leaks) {
+  if (finder.empty()) return;
+  for (const ValueFinder::Match& match : finder.find_all(text)) {
+    leaks.push_back({name, finder.name_of(match), match.begin, match.end, Action::deny});
+  }
+}
+
+}  // namespace
+
+Status check_dlp_settings(const policy::Dlp& dlp) {
+  EGRET_TRY(check_kinds(dlp.secrets, kinds_of_secret()));
+  EGRET_TRY(check_kinds(dlp.pii, kinds_of_personal_data()));
+  if (dlp.patterns.empty()) return {};
+  const auto all = compile_patterns(dlp.patterns);
+  for (const policy::Dlp::Pattern& pattern : dlp.patterns) {
+    if (contains(pattern.expression, {"\0", 1}))
+      return error("{}: write a NUL as \\x00", pattern.position);
+    if (all) continue;
+    const auto one = compile_patterns({&pattern, 1});
+    if (!one)
+      return error("{}: the scanner cannot take this pattern: {}", pattern.position,
+                   one.error().message);
+  }
+  if (!all)
+    return error("{}: the scanner cannot take all these patterns: {}",
+                 dlp.patterns.front().position, all.error().message);
+  return {};
+}
+
+std::string describe_leak(const Leak& leak) {
+  if (leak.name == "credential_leak") return "the real value of " + leak.kind;
+  if (leak.name == "canary") return "a secret";  // The agent need not learn which one is watched.
+  const std::string_view what = leak.name == "pii"      ? "personal data"
+                                : leak.name == "secret" ? "a secret"
+                                                        : "a pattern's match";
+  return fmt::format("{} ({})", what, leak.kind);
+}
+
+LeakFinder::LeakFinder(const policy::Dlp& dlp, const KnownValues& values,
+                       const PhantomIndex& phantoms)
+    : dlp_(dlp), values_(values), phantoms_(phantoms) {
+  if (!dlp.canaries.empty()) canaries_.emplace();
+  for (const std::string& name : dlp.canaries) {
+    const std::string value = dlp.canary_value(name);
+    canaries_->add(Secret(value), value, name);
+  }
+}
+
+const Matcher& LeakFinder::custom_matcher() const {
+  std::call_once(compiled_, [this] { custom_ = *compile_patterns(dlp_.patterns); });
+  return custom_;
+}
+
+void LeakFinder::note_request_line(Request& request) const {
+  if (request.shown) return;
+  Search search(*this, request, Use::record);
+  const std::string& host = request.destination.host.text();
+  const std::string_view target = request.head.target;
+  // A URL that is still whole, or a name that is cut into labels, counts too.
+  std::string joined = host;
+  std::erase(joined, '.');
+  const std::string decoded = form_decode(target);
+  if (search
+          .find(
+              fmt::format("{}\n{}\n{}\n{}\n{}", request.head.method, host, joined, target, decoded))
+          .empty())
+    return;
+
+  const auto safe = [&search](std::string_view text, const auto& other_reading) {
+    std::string hidden = search.concealed(text);
+    const auto left = search.find(other_reading(hidden));
+    return left.empty() ? hidden : fmt::format("{}{}]", audit::concealed_marker, left.front().kind);
+  };
+  const auto undotted = [](std::string name) {
+    std::erase(name, '.');
+    return name;
+  };
+  request.shown = std::make_shared<const Shown>(
+      Shown{search.concealed(request.method()), safe(host, undotted),
+            safe(request.head.path(), form_decode), safe(request.head.query(), form_decode)});
+}
+
+LeakFinder::Search::Search(const LeakFinder& finder, const Request& request, Use use)
+    : finder_(&finder), values_(finder.values_), outgoing_(use != Use::response) {
+  const policy::Query query = request.query();
+  const auto action_of = [&](const policy::Detector& detector) {
+    const Action action =
+        use == Use::record ? detector.action : detector.action_for(query, use == Use::response);
+    may_block_ = may_block_ || action > Action::flag;
+    return action;
+  };
+  secrets_ =
+      std::max(action_of(finder.dlp_.secrets), use == Use::record ? Action::flag : Action::off);
+  pii_ = action_of(finder.dlp_.pii);
+  for (const policy::Dlp::Pattern& pattern : finder.dlp_.patterns)
+    patterns_.push_back(action_of(pattern.detector));
+  if (std::ranges::all_of(patterns_, [](Action action) { return action == Action::off; }))
+    patterns_.clear();
+  every_secret_ = use == Use::record;
+}
+
+bool LeakFinder::Search::is_idle() {
+  const bool has_values = outgoing_ && (finder_->canaries_ || !values_.finder().empty());
+  return !has_values && secrets_ == Action::off && pii_ == Action::off && patterns_.empty();
+}
+
+std::vector<Leak> LeakFinder::Search::find(std::string_view text, bool finished) {
+  std::vector<Leak> leaks;
+  if (outgoing_) add_values_found(values_.finder(), "credential_leak", text, leaks);
+  if (outgoing_ && finder_->canaries_) add_values_found(*finder_->canaries_, "canary", text, leaks);
+  const auto certain = std::ssize(leaks);
+
+  const policy::Dlp& dlp = finder_->dlp_;
+  for (const Span& span : secrets_ != Action::off ? find_secrets(text, finished) : Spans()) {
+    if (every_secret_ || dlp.secrets.wants(span.kind))
+      leaks.push_back({"secret", std::string(span.kind), span.begin, span.end, secrets_});
+  }
+  for (const Span& span : pii_ != Action::off ? find_personal_data(text) : Spans()) {
+    if (dlp.pii.wants(span.kind))
+      leaks.push_back({"pii", std::string(span.kind), span.begin, span.end, pii_});
+  }
+  if (!patterns_.empty()) find_patterns(text, leaks);
+
+  const auto is_phantom = [&](const Leak& leak) {
+    const std::size_t size = leak.end - leak.begin;
+    if (size > longest_match) return false;
+    const auto matches = finder_->phantoms_.find_all(text.substr(leak.begin, size));
+    return matches.size() == 1 && matches.front().credential != nullptr &&
+           matches.front().end - matches.front().offset == size;
+  };
+  leaks.erase(std::remove_if(leaks.begin() + certain, leaks.end(), is_phantom), leaks.end());
+  if (leaks.size() > 1) std::ranges::stable_sort(leaks, {}, &Leak::begin);
+  return leaks;
+}
+
+// The scanner reports every place where a match could end. Those that overlap are one.
+void LeakFinder::Search::find_patterns(std::string_view text, std::vector<Leak>& leaks) const {
+  std::vector<std::optional<std::size_t>> latest(patterns_.size());
+  finder_->custom_matcher().scan(text, [&](std::size_t index, std::size_t begin, std::size_t end) {
+    if (patterns_[index] == Action::off) return;
+    if (latest[index] && begin < leaks[*latest[index]].end) {
+      Leak& leak = leaks[*latest[index]];
+      leak.begin = std::min(leak.begin, begin);
+      leak.end = end;
+      return;
+    }
+    latest[index] = leaks.size();
+    leaks.push_back({"pattern", finder_->dlp_.patterns[index].name, begin, end, patterns_[index]});
+  });
+}
+
+std::size_t LeakFinder::Search::uncertain_tail(std::string_view text) {
+  std::size_t size = 0;
+  if (may_block_) {
+    const std::string_view tail = text.substr(text.size() - std::min(text.size(), longest_match));
+    size = tail.size() - (tail.rfind('\n') + 1);
+  }
+  if (!outgoing_) return size;
+  if (!values_.finder().empty()) size = std::max(size, values_.finder().uncertain_tail(text));
+  if (finder_->canaries_) size = std::max(size, finder_->canaries_->uncertain_tail(text));
+  return size;
+}
+
+std::string LeakFinder::Search::concealed(std::string_view text) {
+  std::string out;
+  std::size_t done = 0;
+  for (const Leak& leak : find(text)) {
+    if (leak.begin >= done) {
+      out += fmt::format("{}{}{}]", text.substr(done, leak.begin - done), audit::concealed_marker,
+                         leak.kind);
+    }
+    done = std::max(done, leak.end);
+  }
+  return out.append(text.substr(done));
+}
+
+// A secret's fingerprint is one that its owner can work out. Other texts are few enough to be
+// guessed from such a one, so theirs takes a key. A credential or a canary is told by its name.
+audit::FindingDetail LeakFinder::Search::describe(const Leak& leak, std::string_view text,
+                                                  std::string_view place) const {
+  constexpr std::size_t digits = 12;
+  const std::string_view found = text.substr(leak.begin, leak.end - leak.begin);
+  std::string fingerprint;
+  if (leak.name == "secret") {
+    fingerprint = sha256(essence_of_secret(leak.kind, found)).hex();
+  } else if (!leak.is_certain()) {
+    fingerprint = hmac_sha256(*finder_->dlp_.key, fmt::format("fingerprint,{}", found)).hex();
+  }
+  return {std::string(leak.name), leak.kind, std::string(place), fingerprint.substr(0, digits),
+          std::string(name_of(leak.action))};
+}
+
+}  // namespace egret::proxy

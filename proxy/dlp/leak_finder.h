@@ -1,0 +1,94 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/dlp.h"
+#include "proxy/dlp/matcher.h"
+#include "proxy/dlp/span.h"
+#include "proxy/pipeline/request.h"
+#include "proxy/scrub/known_values.h"
+#include "proxy/stage/phantom_index.h"
+
+namespace egret::proxy {
+
+// Whether the section's patterns compile and its kinds exist.
+Status check_dlp_settings(const policy::Dlp& dlp);
+
+struct Leak {
+  std::string_view name;  // The finding's.
+  std::string kind;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  policy::Action action = policy::Action::flag;
+
+  // Whether it is known by its whole value, and so cannot turn out to be something else.
+  bool is_certain() const { return name == "credential_leak" || name == "canary"; }
+};
+
+// All of one agent's detectors. Safe to share between threads.
+class LeakFinder {
+ public:
+  // Each must outlive it.
+  LeakFinder(const policy::Dlp& dlp, const KnownValues& values, const PhantomIndex& phantoms);
+
+  enum class Use {
+    request,
+    response,
+    record,  // For what the log keeps: secrets count though they are off, and there are no
+             // exceptions.
+  };
+
+  // The detectors that apply to one side of one request. For one thread.
+  class Search {
+   public:
+    Search(const LeakFinder& finder, const Request& request, Use use);
+
+    bool is_idle();                                // Whether there is nothing to look for.
+    bool may_block() const { return may_block_; }  // Whether a pattern can keep text from passing.
+
+    // In order of their starts. They may overlap. See Span for a text that is not `finished`.
+    std::vector<Leak> find(std::string_view text, bool finished = true);
+
+    // How much at the end of `text` must wait, in case it is the start of what may not pass.
+    std::size_t uncertain_tail(std::string_view text);
+
+    // `text` with `[concealed:KIND]` in the place of each leak.
+    std::string concealed(std::string_view text);
+
+    audit::FindingDetail describe(const Leak& leak, std::string_view text,
+                                  std::string_view place) const;
+
+   private:
+    void find_patterns(std::string_view text, std::vector<Leak>& leaks) const;
+
+    const LeakFinder* finder_;
+    KnownValues::View values_;
+    bool outgoing_;
+    policy::Action secrets_ = policy::Action::off;
+    policy::Action pii_ = policy::Action::off;
+    std::vector<policy::Action> patterns_;
+    bool may_block_ = false;
+    bool every_secret_ = false;
+  };
+
+  // Gives the request a `shown` form if its method or URL holds what no record may.
+  void note_request_line(Request& request) const;
+
+ private:
+  const Matcher& custom_matcher() const;
+
+  const policy::Dlp& dlp_;
+  const KnownValues& values_;
+  const PhantomIndex& phantoms_;
+  std::optional<ValueFinder> canaries_;
+  mutable std::once_flag compiled_;
+  mutable Matcher custom_;
+};
+
+// For a message, such as `a secret (github_token)`.
+std::string describe_leak(const Leak& leak);
+
+}  // namespace egret::proxy
