@@ -31,12 +31,15 @@ class LeakFilter final : public TextFilter {
     std::size_t cut = text.size() - (last ? 0 : screening_.search().uncertain_tail(text));
     std::size_t kept = text.size() - std::min(text.size(), longest_match);
 
+    std::size_t settled = text.size();
+
     std::vector<Leak> redactions;
     for (Leak& leak : screening_.search().find(text, last)) {
       if (leak.end < searched_) continue;
       if (!last && leak.end == text.size() && !leak.is_certain() &&
           leak.end - leak.begin <= longest_wait) {
         kept = std::min(kept, leak.begin - std::min<std::size_t>(leak.begin, 8));
+        settled = std::min(settled, leak.begin);
         if (leak.action > Action::flag) cut = std::min(cut, leak.begin);
         continue;
       }
@@ -53,7 +56,7 @@ class LeakFilter final : public TextFilter {
         (window_.empty() ? text : std::string_view(window_)).substr(passed_, cut - passed_);
     spent_ = last ? text.size() : std::min(kept, cut);
     passed_ = cut - spent_;
-    searched_ = text.size() - spent_;
+    searched_ = last ? 0 : settled - spent_;
     return passing;
   }
 
@@ -65,7 +68,7 @@ class LeakFilter final : public TextFilter {
   std::string window_;
   std::size_t spent_ = 0;     // How much of it the next call drops. Of the rest:
   std::size_t passed_ = 0;    // how much has been passed on,
-  std::size_t searched_ = 0;  // and how much has been searched.
+  std::size_t searched_ = 0;  // and where the leaks that are yet to be acted on may end.
   bool changed_ = false;
 };
 

@@ -168,7 +168,7 @@ def test_by_default_a_secret_is_flagged_and_passes_and_a_phantom_is_no_finding(e
     run = start(egret, origin)
     assert run.get(f"/a/{TOKEN}/b?c=%67{TOKEN[1:]}", host=OTHER).status == 200
     assert post(run, json.dumps({"log": f"token:\n{TOKEN}", "card": CARD})).status == 200
-    assert post(run, f"{run.env['API_KEY']} {TOKEN[:-1]}0 AKIAIOSFODNN7EXAMPLE").status == 200
+    assert post(run, f"{run.env['API_KEY']} {TOKEN[:-6]}000000 AKIAIOSFODNN7EXAMPLE").status == 200
     assert run.get(f"/{TOKEN}", host="denied.example.test").status == 403
     assert run.get(f"/{TOKEN}", headers={"Host": OTHER}).status == 403
     said = run.finish()
@@ -269,10 +269,10 @@ def test_canaries_are_planted_and_may_never_leave(egret, origin):
 
 def test_a_tunnels_name_is_searched(egret, authority):
     with Origin(authority) as origin:
-        run = start(egret, origin, allow=["tcp:**.example.test:22"])
+        run = start(egret, origin, allow=["tcp:**.tunnels.test:22"])
         name = KEY.encode().hex()
         client = run.dial()
-        client.sendall(f"CONNECT {name[:60]}.{name[60:]}.example.test:22 HTTP/1.0\r\n\r\n".encode())
+        client.sendall(f"CONNECT {name[:60]}.{name[60:]}.tunnels.test:22 HTTP/1.0\r\n\r\n".encode())
         record = egret.outcome("connect")
     assert (record["reason"], record["host"]) == ("dlp", "[concealed:API_KEY]")
 
