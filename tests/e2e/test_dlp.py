@@ -4,10 +4,13 @@ import base64
 import gzip
 import hashlib
 import json
+import os
+import re
 import string
 import subprocess
 import urllib.parse
 import zlib
+from pathlib import Path
 
 import brotli
 import pytest
@@ -315,3 +318,33 @@ def test_a_mistake_in_the_policy_gets_its_place(egret, section, message):
     egret.policy.write_text(f"version: 1\n{section}\n")
     said = egret("validate", status=2).stderr
     assert "egret.yaml:2:" in said and message in said
+
+
+def system_files(size):
+    """Lock files and source code from the system's packages, to this many bytes."""
+    roots = [Path("/usr/lib"), Path("/usr/share"), Path("/usr/include")]
+    for patterns in [["*lock.json", "*.lock", "go.sum"], ["*.js", "*.py"], ["*.h", "*.hpp"]]:
+        found = [path for root in roots for pattern in patterns for path in root.rglob(pattern)]
+        for path in sorted(found):
+            if size > 0 and path.is_file() and os.access(path, os.R_OK):
+                size -= path.stat().st_size
+                yield path
+
+
+@pytest.mark.clients
+def test_100_mb_of_ordinary_files_have_nothing_denied_but_real_keys(egret, origin):
+    origin.routes["/"] = lambda exchange: (sum(map(len, exchange.chunks())), exchange.reply())
+    run = start(egret, origin, {"secrets": "deny"})
+    client, denied = run.connect(OTHER), []
+    files = list(system_files(100_000_000))
+    for path in files:
+        if client.request("POST", "/", body=path.read_bytes()).status != 200:
+            client = run.connect(OTHER)
+            denied.append(path)
+    size = sum(path.stat().st_size for path in files)
+    locks = sum(path.suffix not in (".js", ".py", ".h", ".hpp") for path in files)
+    print(f"{len(files)} files ({locks} lock files), {size} bytes; denied: {denied}")
+    assert size >= 100_000_000
+    print([details(record, "kind") for record in egret.audit("--deny")])
+    whole_key = re.compile(rb"PRIVATE KEY-----\s+[\w+/]{40}|['\"]AIza[\w-]{35}['\"]")
+    assert [path for path in denied if not whole_key.search(path.read_bytes())] == []

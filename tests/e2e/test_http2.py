@@ -88,7 +88,8 @@ def test_a_malformed_stream_is_reset_and_logged_and_no_other_is(inside, keyed, o
 
 def test_a_body_longer_than_declared_cannot_become_a_second_request(egret, authority):
     with Origin(authority) as origin:
-        egret.write_policy("allow: [api.example.test/ok]", origin.upstream())
+        # With nothing to search for, even a small body streams.
+        egret.write_policy("allow: [api.example.test/ok]", "dlp: {secrets: off}", origin.upstream())
         call = Inside(egret).connect_http2().open("POST", "/ok", {"content-length": 1})
         wait_until(lambda: origin.requests, "the head has arrived")
         call.write(b"aGET /secret HTTP/1.1\r\nHost: a\r\n\r\n")

@@ -108,9 +108,10 @@ def test_an_early_response_reaches_a_client_that_is_still_sending(inside, origin
 
 def test_an_upload_goes_on_after_an_early_yes(inside, origin):
     origin.route("/")(lambda exchange: (exchange.reply(202), exchange.read_body()))
-    client = inside.connect().begin("POST", "/", {"Content-Length": 4})
-    assert client.response().status == 202
-    client.send("late")
+    call = inside.connect().open("POST", "/")
+    assert call.client.response().status == 202
+    call.write(b"late")
+    call.end()
     wait_until(lambda: origin.requests[0].body == b"late", "the origin has the body")
 
 
