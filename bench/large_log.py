@@ -1,4 +1,4 @@
-"""Writes a large, seeded audit log, as a month of many runs would leave it."""
+"""Writes a large, seeded, signed audit log, as a month of many runs would leave it."""
 
 import hashlib
 import random
@@ -15,7 +15,9 @@ RECORDS_PER_RUN = 50_000
 BUSY_HOST = "api.bench.test"
 RARE_HOST = "paste.bench.test"
 SIGNER = Ed25519PrivateKey.from_private_bytes(bytes(32))
-KEY = f',"key":"{SIGNER.public_key().public_bytes(Encoding.Raw, PublicFormat.Raw).hex()}"'
+PUBLIC_KEY = SIGNER.public_key().public_bytes(Encoding.Raw, PublicFormat.Raw).hex()
+KEY = f',"key":"{PUBLIC_KEY}"'
+MOST_UNSIGNED = 1000
 
 
 class Chain:
@@ -23,7 +25,7 @@ class Chain:
         self.common = common
         self.lines: list[str] = []
         self.hash = "0" * 64
-        self.last_signed = 0
+        self.unsigned = 0
 
     def add(self, time: str, event: str, members: str = "", signed: bool = False) -> int:
         seq = len(self.lines) + 1
@@ -31,7 +33,7 @@ class Chain:
         if signed:
             signature = SIGNER.sign(f"egret-audit-2\n{self.hash}{hashed}".encode())
             hashed += f',"signature":"{signature.hex()}"'
-            self.last_signed = seq
+        self.unsigned = 0 if signed else self.unsigned + 1
         self.hash = hashlib.sha256((self.hash + hashed).encode()).hexdigest()
         self.lines.append(f'{hashed},"hash":"{self.hash}"}}\n')
         return seq
@@ -67,8 +69,8 @@ class LargeLog:
         folder = state / "audit"
         (folder / "2026-01").mkdir(parents=True)
         state.chmod(0o700)
-        ledger = Chain(KEY)
-        ledger.add(self._now(), "ledger", ',"version":2', signed=True)
+        ledger = Chain()
+        ledger.add(self._now(), "ledger", f',"version":2{KEY}', signed=True)
         runs = max(records // RECORDS_PER_RUN, 1)
         for number in range(runs):
             self._write_run(folder, ledger, number, records * (number + 1) // runs - self._written)
@@ -85,13 +87,13 @@ class LargeLog:
 
         def enter(event: str) -> None:
             head = f',"records":{len(chain.lines)},"head":"{chain.hash}"'
-            members = f',"run":"{run}","file":"{name}"{head}'
+            members = f',"run":"{run}","file":"{name}"{head}{KEY}'
             ledger.add(self._now(len(chain.lines)), event, members, signed=True)
 
         chain.add(self._now(), "chain", f',"version":2{KEY}', signed=True)
         enter("chain_started")
         while len(chain.lines) < length - 2:
-            if len(chain.lines) - chain.last_signed >= 990:
+            if chain.unsigned > MOST_UNSIGNED - 3:
                 chain.add(self._now(len(chain.lines)), "checkpoint", signed=True)
             else:
                 self._add_request(chain, self._now(len(chain.lines)))

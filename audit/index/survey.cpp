@@ -110,7 +110,7 @@ class Surveyor {
   // The writer may have moved to a new part since the folder was listed.
   bool has_moved_on(const std::string& chain, std::uint64_t last_part) const {
     std::error_code unknown;
-    return exists(folder_ / PartName{chain, last_part + 1}.file(), unknown);
+    return exists(folder_ / PartName{chain, last_part}.next().file(), unknown);
   }
 
   Status add_chain(const std::string& name, const Parts& parts) {
