@@ -94,7 +94,11 @@ Result<std::unique_ptr<ChainWriter>> ChainWriter::open(const Path& state_folder,
 ChainWriter::ChainWriter(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 ChainWriter::~ChainWriter() {
-  if (!state_->ended) static_cast<void>(flush());
+  try {
+    if (!state_->ended) static_cast<void>(flush());
+  } catch (const std::exception&) {
+    // Signing failed. What the file has reads as a crashed run, as it would have anyway.
+  }
 }
 
 void ChainWriter::speak_for(std::string_view agent) { state_->encoder.speak_for(agent); }
