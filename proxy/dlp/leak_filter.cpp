@@ -18,7 +18,8 @@ void blot_out(std::string& text, std::size_t begin, std::size_t end) {
 // waits only if what it may be the start of could not be let through.
 class LeakFilter final : public TextFilter {
  public:
-  LeakFilter(Screening& screening, std::string_view place) : screening_(screening), place_(place) {}
+  LeakFilter(Screening& screening, std::string_view place, bool only_certain)
+      : screening_(screening), place_(place), only_certain_(only_certain) {}
 
   bool has_changed() const override { return changed_; }
 
@@ -35,8 +36,8 @@ class LeakFilter final : public TextFilter {
 
     std::vector<Leak> redactions;
     for (Leak& leak : screening_.search().find(text, last)) {
-      if (leak.end < searched_) continue;
-      if (!last && leak.end == text.size() && !leak.is_certain() &&
+      if (leak.end < searched_ || (only_certain_ && !leak.is_certain())) continue;
+      if (!last && leak.end + (text.ends_with('.') ? 1 : 0) >= text.size() && !leak.is_certain() &&
           leak.end - leak.begin <= longest_wait) {
         kept = std::min(kept, leak.begin - std::min<std::size_t>(leak.begin, 8));
         settled = std::min(settled, leak.begin);
@@ -65,6 +66,7 @@ class LeakFilter final : public TextFilter {
 
   Screening& screening_;
   std::string_view place_;
+  bool only_certain_;
   std::string window_;
   std::size_t spent_ = 0;     // How much of it the next call drops. Of the rest:
   std::size_t passed_ = 0;    // how much has been passed on,
@@ -75,7 +77,11 @@ class LeakFilter final : public TextFilter {
 }  // namespace
 
 std::unique_ptr<TextFilter> Screening::open() {
-  return std::make_unique<LeakFilter>(*this, place_);
+  return std::make_unique<LeakFilter>(*this, place_, false);
+}
+
+std::unique_ptr<TextFilter> Screening::open_for_noise() {
+  return std::make_unique<LeakFilter>(*this, place_, true);
 }
 
 Status Screening::act_on(Leak leak, std::string_view text, std::string_view place,

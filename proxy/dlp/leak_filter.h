@@ -19,6 +19,7 @@ class Screening final : public TextFilters {
   LeakFinder::Search& search() { return search_; }
 
   std::unique_ptr<TextFilter> open() override;
+  std::unique_ptr<TextFilter> open_for_noise() override;
 
   // Returns whether it changed `text`. A redaction is a refusal unless `can_redact`.
   Result<bool> screen(std::string& text, std::string_view place, bool can_redact = true);

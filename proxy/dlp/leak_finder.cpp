@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "proxy/dlp/personal_data.h"
 #include "proxy/dlp/secret_formats.h"
+#include "proxy/dlp/wrapped_lines.h"
+#include "proxy/stage/carrier.h"
 
 namespace egret::proxy {
 namespace {
@@ -35,9 +37,39 @@ void add_values_found(const ValueFinder& finder, std::string_view name, std::str
   for (const ValueFinder::Match& match : finder.find_all(text)) {
     leaks.push_back({name, finder.name_of(match), match.begin, match.end, Action::deny});
   }
+  for (const Span& lines : find_wrapped_lines(text)) {
+    const auto matches =
+        finder.find_all(unwrapped(text.substr(lines.begin, lines.end - lines.begin)));
+    if (!matches.empty())
+      leaks.push_back(
+          {name, finder.name_of(matches.front()), lines.begin, lines.end, Action::deny});
+  }
 }
 
 }  // namespace
+
+std::string without_dots(std::string name) {
+  std::erase(name, '.');
+  return name;
+}
+
+std::string head_as_one_text(const Request& request) {
+  const http::RequestHead& head = request.head;
+  const std::string& host = request.destination.host.text();
+  std::string text;
+  text.reserve(2 * (host.size() + head.target.size()) + head.headers.bytes() + 128);
+  const auto add = [&text](std::string_view part) { text.append(part) += '\n'; };
+  for (const std::string& part : {std::cref(head.method), std::cref(host), std::cref(head.target)})
+    add(part);
+  add(without_dots(host));
+  if (head.target.find_first_of("%+") != std::string::npos) add(form_decode(head.target));
+  for (const http::Field field : head.headers) {
+    add(field.name);
+    add(field.value);
+    if (const Carrier carrier(field.value); carrier.is_login()) add(carrier.text());
+  }
+  return text;
+}
 
 Status check_dlp_settings(const policy::Dlp& dlp) {
   EGRET_TRY(check_kinds(dlp.secrets, kinds_of_secret()));
@@ -89,8 +121,7 @@ void LeakFinder::note_request_line(Request& request) const {
   const std::string& host = request.destination.host.text();
   const std::string_view target = request.head.target;
   // A URL that is still whole, or a name that is cut into labels, counts too.
-  std::string joined = host;
-  std::erase(joined, '.');
+  const std::string joined = without_dots(host);
   const std::string decoded = form_decode(target);
   if (search
           .find(
@@ -103,13 +134,31 @@ void LeakFinder::note_request_line(Request& request) const {
     const auto left = search.find(other_reading(hidden));
     return left.empty() ? hidden : fmt::format("{}{}]", audit::concealed_marker, left.front().kind);
   };
-  const auto undotted = [](std::string name) {
-    std::erase(name, '.');
-    return name;
-  };
   request.shown = std::make_shared<const Shown>(
-      Shown{search.concealed(request.method()), safe(host, undotted),
+      Shown{search.concealed(request.method()), safe(host, without_dots),
             safe(request.head.path(), form_decode), safe(request.head.query(), form_decode)});
+}
+
+void LeakFinder::note_refusal(Request& request, Denial& denial) const {
+  constexpr std::size_t telling_size = 12;
+  Search search(*this, request, Use::record);
+  const std::string head = head_as_one_text(request);
+  const std::string said = to_lower(denial.detail + denial.suggested_rule);
+  bool quotes = false;
+  for (const Leak& leak : search.find(head)) {
+    quotes =
+        quotes ||
+        contains(said,
+                 to_lower(head.substr(leak.begin, std::min(leak.end - leak.begin, telling_size))));
+    if (leak.is_certain() && !has_word(request.findings.names, leak.name))
+      request.findings.add(search.describe(leak, head, "header"));
+  }
+  note_request_line(request);
+  const auto& found = request.findings.names;
+  if (quotes || request.shown || has_word(found, "canary") || has_word(found, "credential_leak"))
+    denial.suggested_rule.clear();
+  if (denial.reason == "dlp" || (!quotes && !request.shown)) return;
+  denial.detail = "it holds a finding, so no more is said of it";
 }
 
 LeakFinder::Search::Search(const LeakFinder& finder, const Request& request, Use use)
@@ -187,7 +236,12 @@ std::size_t LeakFinder::Search::uncertain_tail(std::string_view text) {
     const std::string_view tail = text.substr(text.size() - std::min(text.size(), longest_match));
     size = tail.size() - (tail.rfind('\n') + 1);
   }
-  if (!outgoing_) return size;
+  if (!outgoing_ || (values_.finder().empty() && !finder_->canaries_)) return size;
+  constexpr std::size_t most_wrapped = 8 * longest_match;
+  const std::string_view recent = text.substr(text.size() - std::min(text.size(), most_wrapped));
+  const Spans wrapped = find_wrapped_lines(recent);
+  if (!wrapped.empty() && wrapped.back().end + 3 >= recent.size())
+    size = std::max(size, recent.size() - wrapped.back().begin);
   if (!values_.finder().empty()) size = std::max(size, values_.finder().uncertain_tail(text));
   if (finder_->canaries_) size = std::max(size, finder_->canaries_->uncertain_tail(text));
   return size;

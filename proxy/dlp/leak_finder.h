@@ -8,6 +8,7 @@
 #include "policy/dlp.h"
 #include "proxy/dlp/matcher.h"
 #include "proxy/dlp/span.h"
+#include "proxy/pipeline/denial.h"
 #include "proxy/pipeline/request.h"
 #include "proxy/scrub/known_values.h"
 #include "proxy/stage/phantom_index.h"
@@ -77,6 +78,10 @@ class LeakFinder {
   // Gives the request a `shown` form if its method or URL holds what no record may.
   void note_request_line(Request& request) const;
 
+  // The same for a request that is refused, perhaps before it was inspected. The denial then quotes
+  // no finding, and suggests no rule that would let one through.
+  void note_refusal(Request& request, Denial& denial) const;
+
  private:
   const Matcher& custom_matcher() const;
 
@@ -87,6 +92,11 @@ class LeakFinder {
   mutable std::once_flag compiled_;
   mutable Matcher custom_;
 };
+
+// Every reading of every part of the head, so that one search shows a clean head to be that.
+std::string head_as_one_text(const Request& request);
+
+std::string without_dots(std::string name);
 
 // For a message, such as `a secret (github_token)`.
 std::string describe_leak(const Leak& leak);

@@ -111,6 +111,17 @@ std::size_t size_of_token(const TokenFormat& format, std::string_view rest) {
              : 0;
 }
 
+// A token may follow a letter, such as the length of a protobuf's field or the end of a colour's
+// code, if it is telling enough. A key's id in a signed URL is meant to be seen.
+bool may_start_token(const TokenFormat& format, std::string_view text, std::size_t begin,
+                     std::size_t end) {
+  constexpr std::size_t telling_prefix = 6;
+  for (const std::string_view label : {"Credential=", "Credential%3D", "AWSAccessKeyId="}) {
+    if (format.kind == "aws_access_key" && text.substr(0, begin).ends_with(label)) return false;
+  }
+  return format.has_checksum || end - begin >= telling_prefix || starts_word(text, begin);
+}
+
 // The scanner finds the prefixes, and the rest is checked by hand, within a bounded length.
 struct SecretAnchors {
   SecretAnchors() {
@@ -139,7 +150,7 @@ Spans find_secrets(std::string_view text, bool finished) {
     if (index == anchors.formats.size()) {
       const std::size_t size = size_of_private_key(text.substr(begin), finished);
       if (size > 0) found.push_back({private_key_kind, begin, begin + size});
-    } else if (starts_word(text, begin)) {
+    } else if (may_start_token(*anchors.formats[index], text, begin, end)) {
       const TokenFormat& format = *anchors.formats[index];
       const std::size_t size = size_of_token(format, text.substr(end));
       if (size > 0) found.push_back({format.kind, begin, end + size});

@@ -65,6 +65,9 @@ class Pipeline::Passage : public net::Link {
       return bad_request(first.error().message);
     }
     decide(request_);
+    if (!request_.decision.allowed() && first && !first->bytes.empty()) {
+      request_.body = std::make_shared<const std::string>(first->bytes);  // For its findings.
+    }
     if (!needs_body(request_)) return inspect(request_);
     request_.agent->leaks.note_request_line(request_);  // For its record, if its body never comes.
     whole_.emplace(pipeline_.whole_bytes_);
@@ -73,13 +76,7 @@ class Pipeline::Passage : public net::Link {
 
   net::Task<> refuse(Denial denial) {
     leave();
-    // It may have been refused before it was inspected, and its record must not quote a finding.
-    request_.agent->leaks.note_request_line(request_);
-    if (request_.shown) {
-      denial.suggested_rule.clear();
-      if (denial.reason != "dlp")
-        denial.detail = "its URL holds a finding, so no more is said of it";
-    }
+    request_.agent->leaks.note_refusal(request_, denial);
     Reply reply = denial_reply(request_, denial);
     denial.status = reply.head.status;
     // The answer is the same whether or not the record could be written.

@@ -53,8 +53,9 @@ struct Request {
   Findings findings;
   std::shared_ptr<const Shown> shown;  // Set if any of those has the text of a finding in it.
 
-  vault::Moment time = vault::moment_now();       // When it came.
-  std::shared_ptr<const std::string> body;        // All of it, if an inspector needs that.
+  vault::Moment time = vault::moment_now();  // When it came.
+  std::shared_ptr<const std::string> body;   // All of it, if an inspector needs that. If the policy
+                                             // denies the request, what had come.
   std::shared_ptr<const aws::Checked> signature;  // The agent's, if it is to be signed again.
   const Deputy* deputy = nullptr;
 

@@ -22,7 +22,10 @@ Status CodedScanner::scan(std::string_view decoded, bool last) {
 
 // A coding has places for text that is no part of the body, such as gzip's name of the file.
 Status CodedScanner::scan_coded(std::string_view bytes) {
-  EGRET_TRY(pass_unchanged(*coded_, bytes, true));
+  constexpr std::size_t overlap = 512;
+  recent_ += bytes;
+  EGRET_TRY(pass_unchanged(*coded_, recent_, true));
+  recent_.erase(0, recent_.size() - std::min(recent_.size(), overlap));
   return {};
 }
 

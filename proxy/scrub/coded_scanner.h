@@ -15,7 +15,9 @@ class CodedScanner final : public BodyFilter {
   static constexpr std::size_t max_held_size = std::size_t{4} << 20;
 
   CodedScanner(TextFilters& filters, http::Coding coding)
-      : decoder_(http::Decoder::of(coding)), text_(filters.open()), coded_(filters.open()) {}
+      : decoder_(http::Decoder::of(coding)),
+        text_(filters.open()),
+        coded_(filters.open_for_noise()) {}
 
   Result<std::string_view> pass(std::string_view bytes, bool last) override;
 
@@ -36,6 +38,7 @@ class CodedScanner final : public BodyFilter {
   std::uint64_t decoded_ = 0;
   std::uint64_t clean_ = 0;
   std::uint64_t passed_ = 0;
+  std::string recent_;  // The end of the coded bytes so far.
   std::string held_;
   std::string passing_;
 };

@@ -17,6 +17,9 @@ class TextFilters {
  public:
   virtual ~TextFilters() = default;
   virtual std::unique_ptr<TextFilter> open() = 0;
+
+  // For compressed bytes, in which a short pattern would be found by chance.
+  virtual std::unique_ptr<TextFilter> open_for_noise() { return open(); }
 };
 
 }  // namespace egret::proxy

@@ -8,37 +8,12 @@
 #include "proxy/dlp/leak_filter.h"
 #include "proxy/limits.h"
 #include "proxy/scrub/framing.h"
-#include "proxy/stage/carrier.h"
 
 namespace egret::proxy {
 namespace {
 
 using Use = LeakFinder::Use;
 using Sender = http::WebSocketReader::Sender;
-
-std::string without_dots(std::string name) {
-  std::erase(name, '.');
-  return name;
-}
-
-// Every reading of every part of the head, so that one search shows a clean head to be that.
-std::string head_as_one_text(const Request& request) {
-  const http::RequestHead& head = request.head;
-  const std::string& host = request.destination.host.text();
-  std::string text;
-  text.reserve(2 * (host.size() + head.target.size()) + head.headers.bytes() + 128);
-  const auto add = [&text](std::string_view part) { text.append(part) += '\n'; };
-  for (const std::string& part : {std::cref(head.method), std::cref(host), std::cref(head.target)})
-    add(part);
-  add(without_dots(host));
-  if (head.target.find_first_of("%+") != std::string::npos) add(form_decode(head.target));
-  for (const http::Field field : head.headers) {
-    add(field.name);
-    add(field.value);
-    if (const Carrier carrier(field.value); carrier.is_login()) add(carrier.text());
-  }
-  return text;
-}
 
 // What shows only once it is decoded has no place of its own to be overwritten in.
 Status screen_part_of_url(Screening& screening, std::string& text, std::string_view place) {
@@ -87,6 +62,11 @@ Status screen_whole_body(Screening& screening, Request& request) {
   EGRET_ASSIGN(const std::string_view passed, filter->pass(*request.body, true));
   if (passed.data() != request.body->data() && passed != *request.body)
     request.body = std::make_shared<const std::string>(passed);
+  if (coding ||
+      !istarts_with(head.headers.find("content-type").value_or(""), "application/x-www-form"))
+    return {};
+  std::string fields = form_decode(*request.body);
+  EGRET_TRY(screening.screen(fields, "body", false));
   return {};
 }
 

@@ -104,6 +104,8 @@ def test_a_real_value_is_denied_in_every_place_and_encoding(egret, origin):
         ("header", run.get(host=OTHER, headers={KEY: "as a name"})),
         *[("body", post(run, base64.b64encode(b"x" * shift + raw))) for shift in range(3)],
         ("body", post(run, "".join(f"\\u{byte:04x}" for byte in raw), host=HOST)),
+        ("body", post(run, base64.encodebytes(b"x" * 40 + raw))),
+        ("body", post(run, json.dumps(f"{raw.hex()[:60]}\n{raw.hex()[60:]}\n"))),
         ("body", post(run, b"a " * 500_000 + raw)),
         ("body", post(run, gzip.compress(raw * 3), {"Content-Encoding": "gzip"})),
         ("body", post(run, brotli.compress(raw * 3), {"Content-Encoding": "br"})),
@@ -268,6 +270,26 @@ def test_canaries_are_planted_and_may_never_leave(egret, origin):
     ]
     value = said.stdout.split()[-1]
     assert_not_kept(egret, said.stderr, value, value.lower())
+
+
+def test_a_request_that_is_denied_anyway_has_its_findings_and_quotes_none(egret, origin):
+    run = start(egret, origin, {"canaries": ["BAIT"]}, [f"GET {HOST}"])
+    said = post(run, run.env["BAIT"], host="denied.example.test").body
+    said += run.get(headers={"Host": TOKEN}).body
+    said += run.get(headers={"X-HTTP-Method-Override": TOKEN}).body
+    assert b"egret allow" not in said
+    assert_not_kept(egret, said.decode() + run.finish(), TOKEN[4:20], TOKEN[4:20].upper())
+    assert egret.audit()[0]["findings"] == ["canary"]
+
+
+def test_secrets_in_forms_and_after_letters_are_denied_and_signed_urls_are_not(egret, origin):
+    run = start(egret, origin, {"secrets": "deny", "pii": "deny"})
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert post(run, urllib.parse.urlencode({"c": CARD}), form).status == 403
+    assert post(run, f"\x1b[32m{TOKEN}").status == 403
+    key_id = "AKIAMADEUPKEYID23456"
+    assert run.get(f"/f?X-Amz-Credential={key_id}%2F1", host=OTHER).status == 200
+    assert run.get(f"/f?id={key_id}", host=OTHER).status == 403
 
 
 def test_a_tunnels_name_is_searched(egret, authority):
