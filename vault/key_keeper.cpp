@@ -108,7 +108,7 @@ Status start_key_keeper(const Path& state_folder, const Secret& key, std::chrono
   // Locks do not pass to a child.
   const std::span<char> bytes(const_cast<char*>(key.reveal().data()), key.size());
   ::mlock(bytes.data(), bytes.size());
-  const Fd last_caller = keep_key(listener, timer, socket, key);
+  keep_key(listener, timer, socket, key).release();  // The exit closes it.
   wipe(bytes);
   ::_exit(EXIT_SUCCESS);
 }
