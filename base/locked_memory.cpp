@@ -1,6 +1,8 @@
 #include "base/locked_memory.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <memory_resource>
@@ -19,7 +21,8 @@ class LockedPages final : public std::pmr::memory_resource {
     void* pages = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) throw std::bad_alloc();
     ::madvise(pages, size, MADV_DONTDUMP);
-    if (::mlock(pages, size) != 0) all_locked = false;
+    // Not mlock(), which the sanitizers turn into nothing.
+    if (::syscall(SYS_mlock, pages, size) != 0) all_locked = false;
     return pages;
   }
   void do_deallocate(void* pages, std::size_t size, std::size_t /*alignment*/) override {
