@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::string_view pem_dashes = "-----";
 constexpr std::size_t longest_key = 16384;
-constexpr std::size_t longest_label = 64;
+constexpr std::size_t longest_pem_label = 64;
 
 // Its lines have 64 or 70 characters. Code that merely knows the label has no such line after it,
 // and the only other text that a key has before one is a few headers.
@@ -39,9 +39,10 @@ bool is_in_base64(char c) { return is_alnum(c) || c == '+' || c == '/' || c == '
 }  // namespace
 
 std::size_t size_of_private_key(std::string_view text, bool finished) {
-  const std::size_t label_end = text.substr(0, longest_label).find(pem_dashes, pem_dashes.size());
+  const std::size_t label_end =
+      text.substr(0, longest_pem_label).find(pem_dashes, pem_dashes.size());
   if (label_end == std::string_view::npos)
-    return !finished && text.size() < longest_label ? text.size() : 0;
+    return !finished && text.size() < longest_pem_label ? text.size() : 0;
   if (!contains(text.substr(0, label_end), "PRIVATE")) return 0;
 
   std::string_view rest = text.substr(label_end + pem_dashes.size());
