@@ -1,4 +1,5 @@
 #include "audit/flood_limit.h"
+
 #include "tests/audit/test_log.h"
 
 namespace egret::audit {
