@@ -164,7 +164,8 @@ class FindingDetector : public Detector {
   };
 
   // A full table pools destinations, and keeps the findings that it knows apart.
-  Group& group_for(Key key) {
+  Group& group_for(const Key& wanted) {
+    Key key = wanted;
     if (groups_.size() >= 2 * Destinations::most && !groups_.contains(key)) {
       auto& [destination, name, fate] = key;
       destination = other_destinations;

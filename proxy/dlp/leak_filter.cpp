@@ -102,7 +102,7 @@ Result<bool> Screening::screen(std::string& text, std::string_view place, bool c
     const Status acted = act_on(leak, text, place, can_redact);
     if (verdict) verdict = acted;
   }
-  EGRET_TRY(verdict);
+  if (!verdict) return verdict.error();
   bool changed = false;
   for (const Leak& leak : leaks) {
     if (leak.action != Action::redact) continue;

@@ -5,7 +5,7 @@
 namespace egret::proxy {
 
 void WebSocketScrubber::Mask::skip(std::size_t count) {
-  std::ranges::rotate(bytes, bytes.begin() + count % bytes.size());
+  std::rotate(bytes.begin(), bytes.begin() + count % bytes.size(), bytes.end());
 }
 
 void WebSocketScrubber::Mask::append_masked(std::string& out, std::string_view text) {
