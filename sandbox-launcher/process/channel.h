@@ -32,6 +32,7 @@ enum class Say : int {
   resize,    // The text is a winsize.
   start,     // With three descriptors. The number has a bit for each that is the terminal.
   foreground,      // Give the terminal to the command.
+  caught_up,       // Sent back once all before it is done.
   wants_keys,      // The command has changed the terminal's modes, and was not stopped for it.
   signal_command,  // The number is the signal, here and in the next two.
   signal_job,

@@ -51,6 +51,7 @@ class Init {
     if (message.what == Say::terminal) return set_up_terminal(message);
     if (message.what == Say::resize) return resize(message);
     if (message.what == Say::start) return start(message);
+    if (message.what == Say::caught_up) return egret_.send(Say::caught_up);
     if (message.what == Say::foreground) {
       in_foreground_ = true;
       watched_modes_.reset();

@@ -89,7 +89,8 @@ class StandIn {
   }
 
   Status wait_once(bool briefly) {
-    const auto [keyboard, screen] = terminal_.waits();
+    auto [keyboard, screen] = terminal_.waits();
+    if (changes_under_way_ > 0) keyboard.fd = -1;
     std::array<pollfd, 5> waits{{{signals_.fd(), POLLIN, 0},
                                  {init_closed_ ? -1 : init_.fd(), POLLIN, 0},
                                  {helper_.fd(), POLLIN, 0},
@@ -104,6 +105,11 @@ class StandIn {
     if (waits[1].revents != 0) EGRET_TRY(hear_init());
     if (waits[2].revents != 0) EGRET_TRY(hear_helper());
     update_terminal();
+    // A Ctrl-C or Ctrl-Z that overtook the change would go to init, or be wiped out by SIGCONT.
+    if (std::exchange(job_changed_, false)) {
+      tell_init(Say::caught_up);
+      ++changes_under_way_;
+    }
     return {};
   }
 
@@ -129,7 +135,7 @@ class StandIn {
       std::ignore = init_.send(Say::resize, 0, bytes_of(*size));
     }
     terminal_.update();
-    if (terminal_.wanted() && !std::exchange(in_foreground_, true)) tell_init(Say::foreground);
+    if (terminal_.wanted() && !std::exchange(in_foreground_, true)) change_job(Say::foreground);
   }
 
   void pass_on(int signal) {
@@ -145,6 +151,7 @@ class StandIn {
   Status hear_init() {
     EGRET_ASSIGN(const Message message, init_.receive());
     if (message.what == Say::exited) status_ = message.number;
+    if (message.what == Say::caught_up) --changes_under_way_;
     if (message.what == Say::wants_keys) terminal_.want();
     if (message.what == Say::stopped && !finished_) follow_stop(message.number);
     init_closed_ = message.what == Say::closed;
@@ -166,7 +173,7 @@ class StandIn {
       return;  // No shell is there to see it. Whoever stopped it will continue it.
     }
     update_terminal();
-    tell_init(Say::signal_job, SIGCONT);
+    change_job(Say::signal_job, SIGCONT);
   }
 
   Status hear_helper() {
@@ -183,6 +190,12 @@ class StandIn {
   // If init is gone, its channel is about to say so.
   void tell_init(Say what, int number = 0) const { std::ignore = init_.send(what, number); }
 
+  // No key is read until init has done it.
+  void change_job(Say what, int number = 0) {
+    tell_init(what, number);
+    job_changed_ = true;
+  }
+
   const Channel& helper_;
   const Channel& init_;
   const std::function<void(const Notice&)>& notify_;
@@ -190,6 +203,8 @@ class StandIn {
   Terminal terminal_;
   std::optional<int> status_;
   bool in_foreground_ = false;  // Of the sandbox's terminal.
+  bool job_changed_ = false;
+  int changes_under_way_ = 0;
   bool asked_to_stop_ = false;
   bool init_closed_ = false;
   bool finished_ = false;

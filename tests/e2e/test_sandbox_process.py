@@ -7,6 +7,7 @@ import select
 import signal
 import subprocess
 import termios
+import time
 import uuid
 from pathlib import Path
 
@@ -15,6 +16,11 @@ from harness.backends import every_backend, first_everywhere, not_gvisor, only_n
 from harness.egret import BINARY, PATIENCE, wait_until
 
 pytestmark = every_backend
+
+# With a handler of its own, Python or a shell can miss a signal that comes just before it blocks.
+SLEEPER = (
+    "python3 -uc 'import signal as s; s.signal(s.SIGINT, s.SIG_DFL); print(111 * 111); s.pause()'"
+)
 
 
 def processes_naming(marker):
@@ -158,14 +164,13 @@ def test_all_output_is_shown_and_modes_are_put_back(terminal):
 
 @pytest.mark.parametrize("rest", ["", "| cat"])
 def test_ctrl_c(terminal, rest):
-    terminal.type(f"egret run sh -c 'echo up$((1 + 1)); exec sleep 600' {rest}\n", then="up2")
+    terminal.type(f"egret run {SLEEPER} {rest}\n", then="12321")
     terminal.type("\x03", then="outer> ")
     terminal.type("echo status $?\n", then="status 130")
 
 
 def test_ctrl_c_also_ends_the_calling_script(terminal):
-    loop = "while :; do egret run python3 -uc 'print(6 * 7); input()'; done"
-    terminal.type(f'sh -c "{loop}"\n', then="42")
+    terminal.type(f'sh -c "while :; do egret run {SLEEPER}; done"\n', then="12321")
     terminal.type("\x03", then="outer> ")
 
 
@@ -176,6 +181,21 @@ def test_ctrl_z_and_fg(terminal, rest):
     terminal.type("echo $((6 * 7))\n", then="42")
     terminal.type("fg\n", then="egret run")
     terminal.type("words\n", then="(?s)got words.*outer> ")
+
+
+@only_netns
+@pytest.mark.parametrize(("key", "then"), [("\x03", "outer> "), ("\x1a", "(?s)Stopped.*outer> ")])
+def test_key_waits_until_the_command_has_the_terminal(terminal, key, then):
+    terminal.type(f"egret run {SLEEPER} | cat\n", then="12321")
+    (helper,) = [pid for job in children_of(terminal.shell.pid) for pid in children_of(job)]
+    (init,) = children_of(helper)
+    os.kill(init, signal.SIGSTOP)
+    terminal.type("a line that nobody reads\n")
+    wait_until(lambda: not termios.tcgetattr(terminal.slave)[3] & termios.ICANON, "it is raw")
+    terminal.type(key)
+    time.sleep(0.3)
+    os.kill(init, signal.SIGCONT)
+    terminal.expect(then)
 
 
 def test_shell_inside_has_job_control(terminal):
