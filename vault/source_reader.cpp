@@ -91,11 +91,18 @@ bool is_pipe_or_device(const Source& source) {
   return source.kind == Source::Kind::file && std::filesystem::is_other(source.name, ignored);
 }
 
-Result<Grant> SourceReader::read(const CredentialSpec& spec, bool may_lack_login) const {
+bool is_read_once(const Source& source) { return source.is_remote() || is_pipe_or_device(source); }
+
+Result<Grant> SourceReader::read(const CredentialSpec& spec, bool may_lack_login,
+                                 const Grant* kept) const {
   EGRET_ASSIGN(const auto sources, sources_to_read(spec, *vault));
   const bool all_in_one = spec.type == Type::aws_sigv4 && sources.size() == 1;
   Grant grant;
   for (const auto& [role, source] : sources) {
+    if (kept != nullptr && is_read_once(source)) {
+      grant.set(role, (*kept)[role]);
+      continue;
+    }
     const bool is_key = role == Role::private_key;
     EGRET_ASSIGN(const Reading reading, read_source(*this, spec, source, all_in_one || is_key));
     const bool optional =

@@ -16,11 +16,15 @@ struct SourceReader {
   CommandWays ways;
 
   // Every secret that the spec's sources hold, checked. If `may_lack_login`, an absent refresh
-  // token is no error.
-  Result<Grant> read(const CredentialSpec& spec, bool may_lack_login = false) const;
+  // token is no error. `kept` has what the sources that are read once gave before.
+  Result<Grant> read(const CredentialSpec& spec, bool may_lack_login = false,
+                     const Grant* kept = nullptr) const;
 };
 
 // Reading a pipe could wait for ever, and would use the value up.
 bool is_pipe_or_device(const Source& source);
+
+// Whether a reload leaves the source alone.
+bool is_read_once(const Source& source);
 
 }  // namespace egret::vault

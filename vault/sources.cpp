@@ -1,6 +1,7 @@
 #include "vault/sources.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "vault/lease.h"
 #include "vault/mint/minting.h"
@@ -33,8 +34,6 @@ template <typename Test>
 bool has_source(const CredentialSpec& spec, Test test) {
   return std::ranges::any_of(spec.sources(), [&test](const auto& one) { return test(one.second); });
 }
-
-bool is_read_once(const Source& source) { return source.is_remote() || is_pipe_or_device(source); }
 
 // An AWS client signs with two phantoms that must stay a pair, so those never change in a run.
 void inherit_phantoms(Credential& credential, const Credential& earlier) {
@@ -136,12 +135,15 @@ Result<Credential> Sources::load_one(const CredentialSpec& spec, const Web& web,
 
 Result<Grant> Sources::fetch(const CredentialSpec& spec, const Web& web,
                              const Credential* earlier) {
-  if (earlier != nullptr && has_source(spec, is_read_once)) return values_of(*earlier);
-  if (live_ && has_source(spec, is_pipe_or_device)) {
+  Grant kept = earlier != nullptr ? values_of(*earlier) : Grant();
+  if (earlier != nullptr && !has_source(spec, std::not_fn(is_read_once))) return kept;
+  if (earlier == nullptr && live_ && has_source(spec, is_pipe_or_device)) {
     return error("credential {} comes from a pipe or a device, which is read only at the start",
                  spec.name);
   }
-  EGRET_ASSIGN(Grant stored, reader_for(web, !live_).read(spec, logins_.contains(spec.name)));
+  EGRET_ASSIGN(Grant stored,
+               reader_for(web, !live_)
+                   .read(spec, logins_.contains(spec.name), earlier != nullptr ? &kept : nullptr));
 
   // An agent that replaced the file could have its own key sent, or by a link any file of the
   // host's.

@@ -135,6 +135,18 @@ def test_a_401_brings_one_refresh_and_a_spent_token_refuses_only_its_requests(re
     wait_until(lambda: call_api(run).status == 200, "the new token is used")
 
 
+def test_a_new_login_is_taken_up_though_the_secret_is_read_once(egret, origin, provider):
+    (egret.home / "secret").write_text(CLIENT_SECRET)
+    egret("vault", "add", "API", input=FIRST_REFRESH_TOKEN)
+    write_oauth_policy(egret, origin, client_id="app", client_secret="command:cat ~/secret")
+    run = Inside(egret)
+    assert call_api(run).status == 200
+    (egret.home / "secret").unlink()
+    provider.refresh_token = "made-up-token-of-a-new-login"
+    egret("vault", "add", "API", input=provider.refresh_token)
+    wait_until(lambda: call_api(run).status == 200 and len(provider.asked) == 2, "it is used")
+
+
 @pytest.mark.parametrize("ending", ["the client gives up", "the run ends", "a rekey"])
 def test_nothing_that_happens_during_a_refresh_loses_the_new_token(refreshing, provider, ending):
     provider.lifetime = 0
