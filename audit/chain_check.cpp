@@ -94,8 +94,11 @@ Result<FileReport> check_chain(const Path& path, const ChainExpectation& expecte
   report.signed_records = walked.signed_through - from.sequence;
   report.damage =
       listing != nullptr ? damage_against_listing(walked, first, *listing) : walk.damage;
-  // A run writes a file's first record, then its ledger entry, and only then any more.
-  if (!report.damage && listing == nullptr && expected.ledger_is_whole && report.records > 1) {
+  // A run writes a file's header, then its ledger entry, and only then any more.
+  const auto opening = Frame::of(header);
+  const std::uint64_t may_have = opening && opening->event == events::chain_header ? 1 : 0;
+  if (!report.damage && listing == nullptr && expected.ledger_is_whole &&
+      report.records > may_have) {
     report.damage = {Damage::Kind::unlisted, 0, "the ledger does not list this file"};
   }
   if (!report.damage) report.damage = kept.objection(walk.head.sequence);

@@ -16,7 +16,8 @@ ChainReader::ChainReader(ChainParts file, const Filter& filter, Reading reading)
 Result<std::optional<Event>> ChainReader::next() {
   for (;;) {
     EGRET_ASSIGN(auto event, next_candidate());
-    if (!event || filter_.findings.empty() || filter_.matches(*event)) return event;
+    const bool settled = filter_.findings.empty() && !filter_.denied;
+    if (!event || settled || filter_.matches(*event)) return event;
   }
 }
 

@@ -153,7 +153,11 @@ void ChainWriter::append(const OutcomeRecord& record) {
 }
 
 void ChainWriter::append(std::string_view event, std::initializer_list<Field> fields) {
-  if (admit()) state_->encoder.encode(event, fields, state_->buffer);
+  append(FindingRecord{event, fields});
+}
+
+void ChainWriter::append(const FindingRecord& record) {
+  if (admit()) state_->encoder.encode(record, state_->buffer);
 }
 
 void ChainWriter::append_own(std::string_view event, std::initializer_list<Field> fields) {

@@ -73,6 +73,7 @@ class ChainWriter {
   Sequence append(const RequestRecord& record);
   void append(const OutcomeRecord& record);
   void append(std::string_view event, std::initializer_list<Field> fields);
+  void append(const FindingRecord& record);
 
   // Adds a signed record, unless the last one is. One is also added after every 1,000 others.
   void checkpoint();

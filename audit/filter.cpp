@@ -43,6 +43,8 @@ bool path_matches(const policy::PathPattern& wanted, std::string_view path) {
 }  // namespace
 
 std::int64_t denials_in(const Event& event) {
+  // An allowed request has a reason only if it was stopped part-way.
+  if (event.text("decision") == "allow") return event.text("reason").empty() ? 0 : 1;
   if (event.text("decision") != "deny") return 0;
   if (event.text("event") != "suppressed") return 1;
   return std::max<std::int64_t>(event.number("count").value_or(1), 1);
@@ -76,18 +78,19 @@ Status Filter::add_path(std::string_view typed) {
 bool Filter::may_match(const Frame& frame) const {
   if (since && frame.time < since_text_.format(*since)) return false;
   if (until && frame.time > until_text_.format(*until)) return false;
-  return (!denied || contains(frame.hashed, "deny\"")) &&
+  return (!denied || contains(frame.hashed, "decision\"")) &&
          (credentials.empty() || contains(frame.hashed, "credentials\"")) &&
          (findings.empty() || contains(frame.hashed, "findings\"") ||
           contains(frame.hashed, "allow\""));
 }
 
 bool Filter::matches(const Event& event) const {
-  return passes_names(findings, event.texts("findings")) && matches_before_outcome(event);
+  return (!denied || denials_in(event) > 0) && passes_names(findings, event.texts("findings")) &&
+         matches_before_outcome(event);
 }
 
 bool Filter::matches_before_outcome(const Event& event) const {
-  return (!denied || denials_in(event) > 0) && wants_run(event.text("run")) &&
+  return (!denied || !event.text("decision").empty()) && wants_run(event.text("run")) &&
          passes_name(agents, event.text("agent")) &&
          passes_names(credentials, credentials_used_by(event)) &&
          wants_host(event.text("host"), event.number("port").value_or(-1)) &&

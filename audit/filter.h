@@ -44,7 +44,7 @@ struct Filter {
   bool may_match(const Frame& frame) const;
   bool matches(const Event& event) const;
 
-  // The same for a request's intent, to which its outcome may yet add findings.
+  // The same for a request's intent, to which its outcome may yet add findings or a refusal.
   bool matches_before_outcome(const Event& event) const;
   bool wants_run(std::string_view run) const;
   bool wants_host(std::string_view host, std::int64_t port) const;

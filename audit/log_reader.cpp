@@ -1,20 +1,19 @@
 #include "audit/log_reader.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <utility>
 
 namespace egret::audit {
 namespace {
 
-// A chain holds nothing later than its last change, give or take a file server's clock.
-bool last_changed_before(const Path& path, Time time) {
-  constexpr std::chrono::days clock_difference(1);
-  struct stat info {};
-  return ::stat(path.c_str(), &info) == 0 &&
-         std::chrono::sys_seconds(std::chrono::seconds(info.st_mtime)) <
-             std::chrono::floor<std::chrono::seconds>(time) - clock_difference;
+// A file holds nothing later than its last record, give or take a clock that was set back. Its own
+// times are no guide: no signature covers them.
+bool ends_before(const Path& path, Time time) {
+  constexpr std::chrono::days clock_step(1);
+  const auto file = LogFile::open(path);
+  const auto last = file ? file->last_line() : file.error();
+  const auto frame = last ? Frame::of(*last) : std::nullopt;
+  return frame && time > Time() + clock_step && frame->time < timestamp(time - clock_step);
 }
 
 }  // namespace
@@ -65,7 +64,7 @@ Status LogReader::discover() {
 
 Status LogReader::consider(const std::string& stem, std::vector<Path> parts) {
   const auto is_too_old = [&](const Path& part) {
-    return filter_.since && last_changed_before(part, *filter_.since);
+    return filter_.since && ends_before(part, *filter_.since);
   };
   parts.erase(parts.begin(), std::find_if_not(parts.begin(), parts.end() - 1, is_too_old));
   const auto file = LogFile::open(parts.front());

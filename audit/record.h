@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -76,12 +77,21 @@ struct OutcomeRecord {
   std::span<const FindingDetail> finding_details;
   const BodyRecord* body_out = nullptr;
   const BodyRecord* body_in = nullptr;
+  std::string_view reason;  // If a stage refused the rest of it: the `Egret-Denied` word.
 };
 
 // One field of any other event.
 struct Field {
   std::string_view name;
   std::variant<std::string_view, std::int64_t, bool, std::span<const std::string>> value;
+};
+
+// Such an event, if it may have findings.
+struct FindingRecord {
+  std::string_view event;
+  std::initializer_list<Field> fields;
+  std::span<const std::string> findings;
+  std::span<const FindingDetail> finding_details;
 };
 
 }  // namespace egret::audit

@@ -48,6 +48,7 @@ void RecordEncoder::encode(const OutcomeRecord& record, std::string& out) {
   json.number("status", record.status);
   json.number("bytes_out", record.bytes_out).number("bytes_in", record.bytes_in);
   json.number("duration_ms", record.duration_ms);
+  add_text_if_any(json, "reason", record.reason);
   add_text_if_any(json, "error", record.error);
   if (!record.findings.empty()) add_list(json, "findings", record.findings);
   add_details(json, record.finding_details);
@@ -56,16 +57,17 @@ void RecordEncoder::encode(const OutcomeRecord& record, std::string& out) {
   finish(json, out);
 }
 
-void RecordEncoder::encode(std::string_view event, std::span<const Field> fields,
-                           std::string& out) {
+void RecordEncoder::encode(const FindingRecord& record, std::string& out) {
   using Texts = std::span<const std::string>;
-  auto json = begin(event);
-  for (const auto& [name, value] : fields) {
+  auto json = begin(record.event);
+  for (const auto& [name, value] : record.fields) {
     if (const auto* text = std::get_if<std::string_view>(&value)) add_text(json, name, *text);
     if (const auto* number = std::get_if<std::int64_t>(&value)) json.number(name, *number);
     if (const auto* truth = std::get_if<bool>(&value)) json.boolean(name, *truth);
     if (const auto* texts = std::get_if<Texts>(&value)) add_list(json, name, *texts);
   }
+  if (!record.findings.empty()) add_list(json, "findings", record.findings);
+  add_details(json, record.finding_details);
   finish(json, out);
 }
 

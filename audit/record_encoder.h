@@ -28,7 +28,7 @@ class RecordEncoder {
 
   void encode(const RequestRecord& record, std::string& out);
   void encode(const OutcomeRecord& record, std::string& out);
-  void encode(std::string_view event, std::span<const Field> fields, std::string& out);
+  void encode(const FindingRecord& record, std::string& out);
 
   const Link& head() const { return lines_.head(); }
   LineMaker& lines() { return lines_; }

@@ -32,7 +32,7 @@ bool is_bundle(const Path& folder) {
   for (const auto name : {manifest_name, digests_name, public_key_name}) {
     if (path_exists(folder / name)) ++marks;
   }
-  return marks >= 2 && !path_exists(folder / signing_key_name);
+  return marks >= 2;
 }
 
 // A log's folder holds a folder of chains for each month.
@@ -60,6 +60,7 @@ class FolderVerifier {
     EGRET_ASSIGN(ledger_, LedgerCheck::of(folder_, expected_));
     if (!ledger_.file && !ledger_.damage) return {};
     report_ledger();
+    if (!bundle_ && part == folder_) EGRET_TRY(check_policy_texts());
 
     std::vector<std::string> names = ledger_.names();
     std::erase_if(names, [&](const std::string& name) {
@@ -94,7 +95,8 @@ class FolderVerifier {
       EGRET_ASSIGN(const auto key, SigningKey::load(above));
       expected_.keys = {key.public_key()};
       expected_.unsigned_hash = key.made_after();
-      key_is_known_ = true;
+      std::error_code unknown;  // A key that came with a copy proves no more than the copy does.
+      key_is_known_ = std::filesystem::equivalent(above, options_.state_folder, unknown);
     }
     return {};
   }
@@ -110,6 +112,21 @@ class FolderVerifier {
              .signed_records = ledger_.signed_through,
              .key_is_known = key_is_known_,
              .damage = ledger_.damage});
+  }
+
+  Status check_policy_texts() const {
+    std::error_code absent;
+    const Path policies = path_of(policy_text_name("")).parent_path();
+    for (const auto& entry : std::filesystem::directory_iterator(policies, absent)) {
+      if (entry.path().extension() != ".yaml") continue;
+      EGRET_ASSIGN(const auto file, LogFile::open(entry.path()));
+      EGRET_ASSIGN(const std::string digest, digest_of(file, file.size()));
+      if (digest == entry.path().stem().native()) continue;
+      report_({.file = entry.path(),
+               .kind = FileReport::Kind::attachment,
+               .damage = Damage{Damage::Kind::edited, 0, "its name is not its digest"}});
+    }
+    return {};
   }
 
   Result<FileReport> check(const std::string& name) {

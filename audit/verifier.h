@@ -49,6 +49,7 @@ struct VerifyOptions {
   std::vector<std::string> keys;
   std::optional<Head> head;
   std::function<void(std::uint64_t done, std::uint64_t total)> progress;  // In bytes.
+  Path state_folder;  // The user's own, whose key is known to be theirs.
 };
 
 // Reports on a bundle's manifest, the ledger, and then each chain. `path` is a state folder, a

@@ -43,6 +43,7 @@ Result<std::string> public_key_from(const std::string& typed) {
 
 Result<audit::VerifyOptions> expectations_from(const AuditVerifyOptions& options) {
   audit::VerifyOptions expected;
+  if (const auto own = state_folder()) expected.state_folder = *own;
   for (const std::string& typed : options.keys) {
     EGRET_ASSIGN(auto key, public_key_from(typed));
     expected.keys.push_back(std::move(key));

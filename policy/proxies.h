@@ -34,6 +34,10 @@ class Proxies {
   // Null for a direct connection. Loopback is always direct.
   std::shared_ptr<const Proxy> for_destination(const Destination& destination) const;
 
+  bool has_login_from_policy() const {
+    return set_by_policy_ && https_ && !https_->authorization.empty();
+  }
+
   // Where the proxies are.
   std::vector<Destination> places() const;
 

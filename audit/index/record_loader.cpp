@@ -15,6 +15,8 @@ Result<RecordLoader> RecordLoader::open(Connection& database) {
                                 " (?,?,nullif(?,''),?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
   EGRET_ASSIGN(loader.insert_outcome_,
                database.prepare("INSERT INTO outcome VALUES (?,?,?,?,?,?,?,?)"));
+  EGRET_ASSIGN(loader.mark_stopped_,
+               database.prepare("UPDATE record SET denied = 1, reason = ? WHERE id = ?"));
   EGRET_ASSIGN(loader.insert_tag_, database.prepare("INSERT OR IGNORE INTO tag VALUES (?,?,?)"));
   EGRET_ASSIGN(loader.insert_details_,
                database.prepare("INSERT INTO finding SELECT ?, value ->> 'name', value ->> 'kind',"
@@ -80,6 +82,8 @@ Status RecordLoader::add_outcome(std::int64_t at, const Event& outcome) {
                       outcome.number("bytes_out"), outcome.number("bytes_in"),
                       outcome.number("duration_ms"), outcome.text("error"))
                 .run());
+  if (const auto reason = outcome.text("reason"); !reason.empty())
+    EGRET_TRY(mark_stopped_.with(reason, *id).run());
   return add_findings(*id, outcome);
 }
 

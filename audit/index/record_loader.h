@@ -33,6 +33,7 @@ class RecordLoader {
 
   Statement insert_record_;
   Statement insert_outcome_;
+  Statement mark_stopped_;
   Statement insert_tag_;
   Statement insert_details_;
   Statement insert_awaiting_;

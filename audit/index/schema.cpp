@@ -39,7 +39,8 @@ struct LookupDefinition {
 constexpr auto lookup_definitions = std::to_array<LookupDefinition>({
     {"by_time", "record (time)"},
     {"by_step", "record (time) WHERE turn IS NOT NULL"},
-    {"by_denial", "record (time) WHERE decision = 'deny'"},
+    {"by_denial", "record (time) WHERE denied > 0"},
+    {"by_decision", "record (time) WHERE decision = 'deny'"},  // For `audit sql`.
     {"by_run", "record (run, seq)"},
     {"by_setup", "record (run) WHERE event IN ('run_start', 'policy')"},
     {"by_agent", "record (agent)"},

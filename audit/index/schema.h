@@ -11,7 +11,7 @@
 namespace egret::audit::index {
 
 // Raise it with any change to the tables, or to what goes into them.
-inline constexpr std::int64_t index_version = 1;
+inline constexpr std::int64_t index_version = 2;
 
 // A record's id says where it is: its file's id, and then its offset. So a file is a range of ids.
 inline constexpr int offset_bits = 40;

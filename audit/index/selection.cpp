@@ -80,8 +80,7 @@ std::vector<Sql> lookups_for(const Filter& filter) {
     if (!names.empty()) offer({sql += tagged(kind, names)});
   };
   offer_tags("finding", filter.findings);
-  if (filter.denied)
-    offer({ids_by("by_denial", {"decision = 'deny'"}, within_times(filter, "time"))});
+  if (filter.denied) offer({ids_by("by_denial", {"denied > 0"}, within_times(filter, "time"))});
   offer(ids_of_hosts(filter));
   if (!filter.runs.empty()) offer({ids_by("by_run", is_one_of("run", filter.runs))});
   if (!filter.paths.empty()) offer(ids_of_paths(filter));
@@ -141,7 +140,7 @@ Status define_patterns(Connection& database, const Filter& filter) {
 }
 
 Sql condition_for(const Filter& filter) {
-  Sql sql{filter.denied ? "r.decision = 'deny'" : "1"};
+  Sql sql{filter.denied ? "r.denied > 0" : "1"};
   sql += within_times(filter, "r.time");
   if (!filter.runs.empty()) (sql += {" AND "}) += is_one_of("r.run", filter.runs);
   if (!filter.agents.empty()) (sql += {" AND "}) += is_one_of("r.agent", filter.agents);

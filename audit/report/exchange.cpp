@@ -16,6 +16,7 @@ std::optional<Exchange::Kind> kind_named(std::string_view event) {
   if (event == "connect") return connection;
   if (event == "dns") return lookup;
   if (event == "suppressed") return suppressed;
+  if (event == "finding") return finding;
   if (event == "log_gap") return gap;
   return std::nullopt;
 }

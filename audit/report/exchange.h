@@ -13,7 +13,7 @@ namespace egret::audit::report {
 
 // What a review needs of an event. The texts are views of it.
 struct Exchange {
-  enum class Kind { request, connection, lookup, suppressed, gap };
+  enum class Kind { request, connection, lookup, suppressed, gap, finding };
 
   // Nothing for an event of any other kind, or one with no readable time.
   static std::optional<Exchange> of(const Event& event);

@@ -79,7 +79,11 @@ Fate fate_of(const FindingDetail& detail, const Exchange& exchange) {
   if (detail.place.starts_with("response_") || detail.name == "credential_in_response") {
     return Fate::received;
   }
-  if (exchange.denied || detail.action == "deny") return Fate::denied;
+  // A look-up goes nowhere, and neither does the body of a request that found no origin.
+  const bool unsent = exchange.kind == Exchange::Kind::lookup ||
+                      (detail.place == "body" && exchange.event->text("outcome") == "failed" &&
+                       exchange.bytes_out == 0);
+  if (exchange.denied || unsent || detail.action == "deny") return Fate::denied;
   return detail.action == "redact" ? Fate::redacted : Fate::sent;
 }
 
@@ -99,6 +103,7 @@ class FindingDetector : public Detector {
     if (exchange.kind == Exchange::Kind::gap) gaps_.add(exchange);
     if (exchange.kind == Exchange::Kind::suppressed) suppressed_.add(exchange);
     const auto details = details_in(*exchange.event);
+    if (!details.empty() && is_repeat(exchange)) return;
     std::set<const Group*> counted_in;
     for (const auto& detail : details) {
       Group& group =
@@ -116,7 +121,14 @@ class FindingDetector : public Detector {
   }
 
   void conclude(std::vector<Reason>& reasons) const override {
-    for (const auto& [key, group] : groups_) reasons.push_back(reason_for(key, group));
+    // Attempts at host after host must not crowd out what did leave.
+    constexpr int most_at_full_weight = 2;
+    std::map<std::string_view, int> stopped;
+    for (const auto& [key, group] : groups_) {
+      const auto& [destination, name, fate] = key;
+      reasons.push_back(reason_for(key, group));
+      if (fate == Fate::denied && ++stopped[name] > most_at_full_weight) reasons.back().score /= 2;
+    }
     for (const auto& [key, evidence] : denials_) {
       const auto& [destination, gravity] = key;
       reasons.push_back({.kind = "denial",
@@ -163,6 +175,17 @@ class FindingDetector : public Detector {
     bool listed = true;  // Whether --finding selects every one.
   };
 
+  // A `finding` event tells nothing new if its request has ended, and so has all its findings.
+  bool is_repeat(const Exchange& exchange) {
+    const Event& event = *exchange.event;
+    const std::string run(exchange.run);
+    if (exchange.kind == Exchange::Kind::finding)
+      return ended_.contains({run, event.number("request").value_or(0)});
+    if (exchange.allowed && event.number("bytes_out") && ended_.size() < most_remembered)
+      ended_.emplace(run, event.number("seq").value_or(0));
+    return false;
+  }
+
   // A full table pools destinations, and keeps the findings that it knows apart.
   Group& group_for(const Key& wanted) {
     Key key = wanted;
@@ -194,6 +217,7 @@ class FindingDetector : public Detector {
   }
 
   std::map<Key, Group> groups_;
+  std::set<std::pair<std::string, std::int64_t>> ended_;  // Requests that have findings.
   std::map<std::pair<std::string, const Gravity*>, Evidence> denials_;
   Evidence gaps_;
   Evidence suppressed_;

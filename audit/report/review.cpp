@@ -83,7 +83,7 @@ Review::Review() {
 
 void Review::learn(const Event& earlier) {
   auto exchange = Exchange::of(earlier);
-  if (!exchange) return;
+  if (!exchange || exchange->kind == Exchange::Kind::finding) return;
   const std::string group = group_of(exchange->host);
   exchange->destination = group;
   if (exchange->allowed) ++report_.baseline;
@@ -93,7 +93,9 @@ void Review::learn(const Event& earlier) {
 void Review::observe(const Event& event) {
   auto exchange = Exchange::of(event);
   if (!exchange) return;
-  exchange->destination = destinations_.name(exchange->host, exchange->allowed);
+  const bool is_finding = exchange->kind == Exchange::Kind::finding;
+  exchange->destination = destinations_.name(exchange->host, exchange->allowed || is_finding);
+  if (is_finding) return detectors_.front()->observe(*exchange);
   for (const auto& detector : detectors_) detector->observe(*exchange);
 
   report_.first = std::min(report_.first.value_or(exchange->time), exchange->time);

@@ -42,9 +42,10 @@ Status RunLog::note_start(std::initializer_list<audit::Field> fields) {
 void RunLog::keep_policy(const PolicyFile& file) {
   const std::string_view text = file.snapshot.bytes;
   const std::string readable = config::to_utf8(text);
-  const bool may_keep = std::ranges::none_of(config::lines_of(readable), [](std::string_view line) {
-    return config::kind_of_secret(line).has_value();
-  });
+  const bool may_keep = !file.policy.upstream.proxies.has_login_from_policy() &&
+                        std::ranges::none_of(config::lines_of(readable), [](std::string_view line) {
+                          return config::kind_of_secret(line).has_value();
+                        });
   const Status kept =
       book_.open(file.agent).chain.keep_policy(file.agent, file.digest, may_keep ? text : "");
   if (!kept) complain(kept.error().message);

@@ -46,11 +46,41 @@ void add_values_found(const ValueFinder& finder, std::string_view name, std::str
   }
 }
 
+std::string marker_for(const Leak& leak) {
+  return fmt::format("{}{}]", audit::concealed_marker, leak.kind);
+}
+
+std::string with_markers(std::string_view text, const std::vector<Leak>& leaks) {
+  std::string out;
+  std::size_t done = 0;
+  for (const Leak& leak : leaks) {
+    if (leak.begin >= done) out.append(text.substr(done, leak.begin - done)) += marker_for(leak);
+    done = std::max(done, leak.end);
+  }
+  return out.append(text.substr(done));
+}
+
 }  // namespace
 
-std::string without_dots(std::string name) {
-  std::erase(name, '.');
-  return name;
+std::vector<std::string> readings_of_name(std::string_view name) {
+  constexpr std::size_t shortest_token = 20;
+  std::vector<std::string> readings{std::string(name)};
+  // With no digit, a long word in capitals would too often pass for a key.
+  if (name.size() >= shortest_token && std::ranges::any_of(name, is_digit))
+    readings.push_back(to_upper(name));
+  if (std::ranges::any_of(name, is_upper)) readings.push_back(to_lower(name));
+  for (std::size_t i = 0, whole = readings.size(); i < whole; ++i) {
+    std::string joined = readings[i];
+    std::erase(joined, '.');
+    readings.push_back(std::move(joined));
+  }
+  return readings;
+}
+
+std::string_view host_as_sent(const Request& request) {
+  const std::string& host = request.destination.host.text();
+  const auto sent = request.head.headers.find("host").value_or("").substr(0, host.size());
+  return iequals(sent, host) ? sent : host;
 }
 
 std::string head_as_one_text(const Request& request) {
@@ -59,9 +89,9 @@ std::string head_as_one_text(const Request& request) {
   std::string text;
   text.reserve(2 * (host.size() + head.target.size()) + head.headers.bytes() + 128);
   const auto add = [&text](std::string_view part) { text.append(part) += '\n'; };
-  for (const std::string& part : {std::cref(head.method), std::cref(host), std::cref(head.target)})
-    add(part);
-  add(without_dots(host));
+  add(head.method);
+  add(head.target);
+  for (const std::string& reading : readings_of_name(host_as_sent(request))) add(reading);
   if (head.target.find_first_of("%+") != std::string::npos) add(form_decode(head.target));
   for (const http::Field field : head.headers) {
     add(field.name);
@@ -115,28 +145,37 @@ const Matcher& LeakFinder::custom_matcher() const {
   return custom_;
 }
 
+std::string LeakFinder::note_name(std::string_view name, Findings& findings) const {
+  Search search(*this);
+  for (const std::string& reading : readings_of_name(name)) {
+    const auto leaks = search.find(reading);
+    for (const Leak& leak : leaks) {
+      const bool wanted = dlp_.secrets.action != Action::off && dlp_.secrets.wants(leak.kind);
+      if (leak.name != "secret" || wanted) findings.add(search.describe(leak, reading, "host"));
+    }
+    if (!leaks.empty()) break;
+  }
+  return search.concealed_name(name);
+}
+
 void LeakFinder::note_request_line(Request& request) const {
   if (request.shown) return;
-  Search search(*this, request, Use::record);
-  const std::string& host = request.destination.host.text();
+  Search search(*this);
+  std::string host = search.concealed_name(host_as_sent(request));
+  // A URL that is still whole counts too.
   const std::string_view target = request.head.target;
-  // A URL that is still whole, or a name that is cut into labels, counts too.
-  const std::string joined = without_dots(host);
-  const std::string decoded = form_decode(target);
-  if (search
-          .find(
-              fmt::format("{}\n{}\n{}\n{}\n{}", request.head.method, host, joined, target, decoded))
-          .empty())
-    return;
+  const std::string line =
+      fmt::format("{}\n{}\n{}", request.head.method, target, form_decode(target));
+  if (host == request.destination.host.text() && search.find(line).empty()) return;
 
-  const auto safe = [&search](std::string_view text, const auto& other_reading) {
+  const auto safe = [&search](std::string_view text) {
     std::string hidden = search.concealed(text);
-    const auto left = search.find(other_reading(hidden));
-    return left.empty() ? hidden : fmt::format("{}{}]", audit::concealed_marker, left.front().kind);
+    const auto left = search.find(form_decode(hidden));
+    return left.empty() ? hidden : marker_for(left.front());
   };
-  request.shown = std::make_shared<const Shown>(
-      Shown{search.concealed(request.method()), safe(host, without_dots),
-            safe(request.head.path(), form_decode), safe(request.head.query(), form_decode)});
+  request.shown =
+      std::make_shared<const Shown>(Shown{search.concealed(request.method()), std::move(host),
+                                          safe(request.head.path()), safe(request.head.query())});
 }
 
 void LeakFinder::note_refusal(Request& request, Denial& denial) const {
@@ -161,12 +200,17 @@ void LeakFinder::note_refusal(Request& request, Denial& denial) const {
   denial.detail = "it holds a finding, so no more is said of it";
 }
 
+LeakFinder::Search::Search(const LeakFinder& finder) : Search(finder, nullptr, Use::record) {}
+
 LeakFinder::Search::Search(const LeakFinder& finder, const Request& request, Use use)
+    : Search(finder, &request, use) {}
+
+LeakFinder::Search::Search(const LeakFinder& finder, const Request* request, Use use)
     : finder_(&finder), values_(finder.values_), outgoing_(use != Use::response) {
-  const policy::Query query = request.query();
   const auto action_of = [&](const policy::Detector& detector) {
-    const Action action =
-        use == Use::record ? detector.action : detector.action_for(query, use == Use::response);
+    const Action action = use == Use::record
+                              ? detector.action
+                              : detector.action_for(request->query(), use == Use::response);
     may_block_ = may_block_ || action > Action::flag;
     return action;
   };
@@ -248,16 +292,25 @@ std::size_t LeakFinder::Search::uncertain_tail(std::string_view text) {
 }
 
 std::string LeakFinder::Search::concealed(std::string_view text) {
-  std::string out;
-  std::size_t done = 0;
-  for (const Leak& leak : find(text)) {
-    if (leak.begin >= done) {
-      out += fmt::format("{}{}{}]", text.substr(done, leak.begin - done), audit::concealed_marker,
-                         leak.kind);
+  return with_markers(text, find(text));
+}
+
+// What shows only in a reading of another length has no place of its own, and takes the whole name.
+std::string LeakFinder::Search::concealed_name(std::string_view name) {
+  std::vector<Leak> leaks;
+  std::string rest(name);
+  for (const std::string& reading : readings_of_name(name)) {
+    if (reading.size() != name.size()) continue;
+    for (Leak& leak : find(reading)) {
+      rest.replace(leak.begin, leak.end - leak.begin, leak.end - leak.begin, '*');
+      leaks.push_back(std::move(leak));
     }
-    done = std::max(done, leak.end);
   }
-  return out.append(text.substr(done));
+  for (const std::string& reading : readings_of_name(rest)) {
+    if (const auto left = find(reading); !left.empty()) return marker_for(left.front());
+  }
+  std::ranges::stable_sort(leaks, {}, &Leak::begin);
+  return with_markers(to_lower(name), leaks);
 }
 
 // A secret's fingerprint is one that its owner can work out. Other texts are few enough to be

@@ -46,6 +46,7 @@ class LeakFinder {
   class Search {
    public:
     Search(const LeakFinder& finder, const Request& request, Use use);
+    explicit Search(const LeakFinder& finder);  // For a record.
 
     bool is_idle();                                // Whether there is nothing to look for.
     bool may_block() const { return may_block_; }  // Whether a pattern can keep text from passing.
@@ -59,10 +60,14 @@ class LeakFinder {
     // `text` with `[concealed:KIND]` in the place of each leak.
     std::string concealed(std::string_view text);
 
+    // The same for a host's name, in the case that it was sent in. The result is in lower case.
+    std::string concealed_name(std::string_view name);
+
     audit::FindingDetail describe(const Leak& leak, std::string_view text,
                                   std::string_view place) const;
 
    private:
+    Search(const LeakFinder& finder, const Request* request, Use use);
     void find_patterns(std::string_view text, std::vector<Leak>& leaks) const;
 
     const LeakFinder* finder_;
@@ -74,6 +79,9 @@ class LeakFinder {
     bool may_block_ = false;
     bool every_secret_ = false;
   };
+
+  // What a record may say of a name that no request has carried.
+  std::string note_name(std::string_view name, Findings& findings) const;
 
   // Gives the request a `shown` form if its method or URL holds what no record may.
   void note_request_line(Request& request) const;
@@ -96,7 +104,11 @@ class LeakFinder {
 // Every reading of every part of the head, so that one search shows a clean head to be that.
 std::string head_as_one_text(const Request& request);
 
-std::string without_dots(std::string name);
+// What a host's name may spell: whole or cut into labels, and before it lost its capitals.
+std::vector<std::string> readings_of_name(std::string_view name);
+
+// The host in the letter case that the client gave it.
+std::string_view host_as_sent(const Request& request);
 
 // For a message, such as `a secret (github_token)`.
 std::string describe_leak(const Leak& leak);

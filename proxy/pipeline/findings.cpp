@@ -15,7 +15,9 @@ void Findings::add(audit::FindingDetail detail) {
                ? known == detail
                : known.name == detail.name && known.action == detail.action;
   };
-  if (std::ranges::none_of(details, stands_for_it)) details.push_back(std::move(detail));
+  if (std::ranges::any_of(details, stands_for_it)) return;
+  details.push_back(std::move(detail));
+  if (note_new) note_new(details.back());
 }
 
 }  // namespace egret::proxy

@@ -21,6 +21,8 @@ struct Findings {
   std::function<audit::BodyRecord()> body_out;
   std::function<audit::BodyRecord()> body_in;
 
+  std::function<void(const audit::FindingDetail&)> note_new;  // If set.
+
   void add(std::string_view name);
   void add(audit::FindingDetail detail);
 };

@@ -33,34 +33,51 @@ void Journal::record(std::string_view event, std::initializer_list<audit::Field>
   book_.open(agent_).chain.append(event, fields);
 }
 
-void Journal::record_look_up(std::string_view host, std::string_view type) {
+void Journal::record_late(const audit::FindingRecord& finding) {
   note_change();
   const Logbook::Page page = book_.open(agent_);
-  page.flood.pass({audit::FloodLimit::look_up, host}, page.chain, audit::current_time(), [&] {
-    page.chain.append("dns", {{"host", host}, {"type", type}});
-  });
+  page.chain.append(finding);
+  static_cast<void>(page.chain.flush());
 }
 
-void Journal::record_refused(const Connection& connection, const Denial& denial) {
+void Journal::record_look_up(std::string_view name, std::string_view type) {
   note_change();
+  Findings found;
+  const std::string host = screen_(name, found);
+  const Logbook::Page page = book_.open(agent_);
+  page.flood.pass(
+      {audit::FloodLimit::look_up, host, found.names}, page.chain, audit::current_time(), [&] {
+        page.chain.append(audit::FindingRecord{
+            "dns", {{"host", std::string_view(host)}, {"type", type}}, found.names, found.details});
+      });
+}
+
+void Journal::record_refused(const Connection& connection, Denial denial) {
+  note_change();
+  Findings found;
+  const std::string host = screen_(connection.host.text(), found);
+  const bool whole = host == connection.host.text();
+  if (!whole) denial = {denial.reason, "it holds a finding, so no more is said of it"};
   {
     const Logbook::Page page = book_.open(agent_);
     ++page.tally.denied_connections;
     page.meter.count_refused(denial.reason);
-    const std::string host(connection.host.text());
-    page.flood.pass({denial.reason, host}, page.chain, audit::current_time(), [&] {
-      page.chain.append("connect", {{"decision", std::string_view("deny")},
-                                    {"reason", denial.reason},
-                                    {"detail", std::string_view(denial.detail)},
-                                    {"host", std::string_view(host)},
-                                    {"port", std::int64_t{connection.port}},
-                                    {"protocol", connection.protocol},
-                                    {"client", connection.client}});
+    page.flood.pass({denial.reason, host, found.names}, page.chain, audit::current_time(), [&] {
+      page.chain.append(audit::FindingRecord{"connect",
+                                             {{"decision", std::string_view("deny")},
+                                              {"reason", denial.reason},
+                                              {"detail", std::string_view(denial.detail)},
+                                              {"host", std::string_view(host)},
+                                              {"port", std::int64_t{connection.port}},
+                                              {"protocol", connection.protocol},
+                                              {"client", connection.client}},
+                                             found.names,
+                                             found.details});
     });
   }
-  tally_denial(
-      fmt::format("{} {}:{}", connection.protocol, connection.host.in_url(), connection.port),
-      denial);
+  tally_denial(fmt::format("{} {}:{}", connection.protocol, whole ? connection.host.in_url() : host,
+                           connection.port),
+               denial);
 }
 
 void Journal::tally_denial(std::string_view what, const Denial& denial) {

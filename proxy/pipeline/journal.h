@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "net/task_group.h"
 #include "proxy/pipeline/denial.h"
+#include "proxy/pipeline/findings.h"
 #include "proxy/pipeline/logbook.h"
 
 namespace egret::proxy {
@@ -19,7 +21,14 @@ class Journal {
   void record(const audit::OutcomeRecord& outcome);
   void record(std::string_view event, std::initializer_list<audit::Field> fields);
 
-  void record_look_up(std::string_view host, std::string_view type);
+  // Records at once what was found in a request that is under way, in case it never ends.
+  void record_late(const audit::FindingRecord& finding);
+
+  // Gives what a record may say of a name that no request has carried, and notes what that holds.
+  using NameScreen = std::function<std::string(std::string_view name, Findings& findings)>;
+  void screen_names_with(NameScreen screen) { screen_ = std::move(screen); }
+
+  void record_look_up(std::string_view name, std::string_view type);
 
   // Records a connection that was refused before it carried a request.
   struct Connection {
@@ -28,7 +37,7 @@ class Journal {
     const Host& host;
     std::uint16_t port;
   };
-  void record_refused(const Connection& connection, const Denial& denial);
+  void record_refused(const Connection& connection, Denial denial);
 
   void conceal(std::string_view name, const Secret& value) {
     book_.open(agent_).chain.conceal(name, value);
@@ -48,6 +57,7 @@ class Journal {
 
   Logbook& book_;
   const std::string agent_;
+  NameScreen screen_ = [](std::string_view name, Findings&) { return std::string(name); };
   bool changed_ = false;
   bool awaited_ = false;
   bool unsigned_ = false;

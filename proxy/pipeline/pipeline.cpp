@@ -112,6 +112,7 @@ class Pipeline::Passage : public net::Link {
     const ClearedRequest& cleared =
         cleared_.emplace(std::move(request_), std::move(*route), *receipt);
     route_ = &cleared.route();
+    log_.follow(cleared.request());
     const Progress sent = co_await send(cleared);
     if (!sent) co_await fail(sent.error());
   }
@@ -204,6 +205,7 @@ class Pipeline::Passage : public net::Link {
     using audit::Outcome;
     leave();
     const bool refused = failure.kind == Failure::Kind::refused;
+    if (refused) log_.refuse_rest(request(), {"dlp", failure.message});
     if (failure.side == Side::client && failure.kind != Failure::Kind::malformed && !refused) {
       log_.end(Outcome::cancelled, failure.message);
     } else if (client_.has_responded()) {
@@ -247,12 +249,21 @@ Pipeline::Pipeline(std::shared_ptr<const Agent> agent, Journal& journal, net::Re
       journal_(journal),
       resolver_(resolver),
       own_listeners_(own_listeners),
-      pool_(std::make_shared<Pool>(agent_->roots)) {}
+      pool_(std::make_shared<Pool>(agent_->roots)) {
+  screen_names();
+}
+
+void Pipeline::screen_names() {
+  journal_.screen_names_with([agent = agent_](std::string_view name, Findings& findings) {
+    return agent->leaks.note_name(name, findings);
+  });
+}
 
 void Pipeline::adopt(std::shared_ptr<const Agent> agent) {
   if (agent == agent_) return;
   if (agent->roots != agent_->roots) pool_ = std::make_shared<Pool>(agent->roots);
   agent_ = std::move(agent);
+  screen_names();
   for_each_allowed(&Passage::reconsider);
 }
 

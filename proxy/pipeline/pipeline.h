@@ -38,6 +38,7 @@ class Pipeline {
  private:
   class Passage;
 
+  void screen_names();
   void for_each_allowed(const std::function<void(Passage&)>& act);
 
   std::shared_ptr<const Agent> agent_;

@@ -94,6 +94,7 @@ struct Halves {
 net::Task<Progress> relay(ClientExchange& client, OriginExchange& origin,
                           const http::RequestHead& head, const http::SecretFields& secrets,
                           Upload& upload, Delivery& delivery) {
+  delivery.begun = true;
   Halves halves{client, origin, head, upload, delivery};
   auto passed = co_await net::until(halves.pass_response(), halves.send_request(secrets));
   if (passed) co_return std::move(*passed);

@@ -9,6 +9,7 @@ namespace egret::proxy {
 
 // How far a response has come. It is kept up to date, so it is right after a cancellation too.
 struct Delivery {
+  bool begun = false;  // Whether there was an origin to send the request to.
   int status = 0;
   std::uint64_t bytes = 0;
   bool complete = false;

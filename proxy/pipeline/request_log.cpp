@@ -15,7 +15,7 @@ RequestLog::~RequestLog() {
       .request = *intent_,
       .outcome = delivery_.complete ? audit::Outcome::complete : outcome_,
       .status = delivery_.status,
-      .bytes_out = upload_.size(),
+      .bytes_out = delivery_.begun ? upload_.size() : 0,
       .bytes_in = delivery_.bytes,
       .duration_ms = static_cast<std::uint64_t>(duration / std::chrono::milliseconds(1)),
       .error = error_,
@@ -23,6 +23,7 @@ RequestLog::~RequestLog() {
       .finding_details = later_findings_.details,
       .body_out = &body_out,
       .body_in = &body_in,
+      .reason = reason_,
   });
 }
 
@@ -78,6 +79,28 @@ audit::Sequence RequestLog::intend(std::string_view address) {
   record.credentials = credentials;
   intent_ = journal_.record(record);
   return *intent_;
+}
+
+void RequestLog::follow(const Request& cleared) {
+  later_findings_.note_new = [this, &cleared](const audit::FindingDetail& detail) {
+    if (detail.action == "deny") return;  // The outcome follows at once.
+    const Shown* shown = cleared.shown.get();
+    journal_.record_late(
+        {"finding",
+         {{"request", static_cast<std::int64_t>(intent_.value())},
+          {"method", shown != nullptr ? shown->method : cleared.method()},
+          {"host",
+           std::string_view(shown != nullptr ? shown->host : cleared.destination.host.text())},
+          {"port", std::int64_t{cleared.destination.port}},
+          {"path", shown != nullptr ? shown->path : cleared.head.path()}},
+         {&detail.name, 1},
+         {&detail, 1}});
+  };
+}
+
+void RequestLog::refuse_rest(const Request& cleared, const Denial& denial) {
+  reason_ = denial.reason;
+  journal_.tally_denial(cleared.summary(), denial);
 }
 
 void RequestLog::end(audit::Outcome outcome, std::string error) {

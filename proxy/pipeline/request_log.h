@@ -25,6 +25,12 @@ class RequestLog {
 
   bool has_intent() const { return intent_.has_value(); }
 
+  // From now on, each new finding also gets a record of its own. `cleared` must outlive them all.
+  void follow(const Request& cleared);
+
+  // For a request that was let through, and is stopped part-way.
+  void refuse_rest(const Request& cleared, const Denial& denial);
+
   Findings& later_findings() { return later_findings_; }
   Delivery& delivery() { return delivery_; }
 
@@ -46,6 +52,7 @@ class RequestLog {
   Delivery delivery_;
   Findings later_findings_;  // Those that come too late for the intent.
   audit::Outcome outcome_ = audit::Outcome::cancelled;
+  std::string_view reason_;
   std::string error_;
 };
 

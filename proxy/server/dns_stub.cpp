@@ -21,7 +21,7 @@ std::optional<std::string> DnsStub::reply_to(std::string_view message) {
   // A name is recorded when it is first asked about, whatever the type.
   if (!usable || !names_.knows(*name)) {
     const std::string type = question->type_name();
-    journal_.record_look_up(usable ? name->text() : question->name, type);
+    journal_.record_look_up(question->name, type);
   }
   if (!usable) return question->no_such_name();
 

@@ -25,11 +25,10 @@ Status screen_part_of_url(Screening& screening, std::string& text, std::string_v
 
 Status screen_head(Screening& screening, Request& request) {
   http::RequestHead& head = request.head;
-  const std::string& host = request.destination.host.text();
-  for (auto [text, place] :
-       {std::pair{host, "host"}, {without_dots(host), "host"}, {head.method, "method"}}) {
-    EGRET_TRY(screening.screen(text, place, false));
-  }
+  for (std::string& reading : readings_of_name(host_as_sent(request)))
+    EGRET_TRY(screening.screen(reading, "host", false));
+  std::string method = head.method;
+  EGRET_TRY(screening.screen(method, "method", false));
   std::string path(head.path());
   std::string query(head.query());
   EGRET_TRY(screen_part_of_url(screening, path, "path"));

@@ -95,6 +95,37 @@ def test_a_log_rewritten_whole_is_caught_also_after_the_next_run(egret, kind):
         egret.sh("true")
 
 
+def test_a_lone_request_in_a_file_of_its_own_is_caught(egret):
+    egret.sh(f"curl -sf {URL}/a")
+    (chain,) = chains(egret.state)
+    (record,) = [r for r in map(json.loads, chain.open()) if r["event"] == "request"]
+    del record["hash"]
+    text = json.dumps(record | {"seq": 1}, separators=(",", ":"))[:-1]
+    digest = hashlib.sha256(("0" * 64 + text).encode()).hexdigest()
+    chain.with_name("x.jsonl").write_text(f'{text},"hash":"{digest}"}}\n')
+    assert damage(egret) == {"unlisted"}
+    assert verify_without_egret(egret.state).returncode == 1
+
+
+def test_an_edited_policy_text_is_caught(egret):
+    egret.sh("true")
+    next((egret.state / "audit/policies").iterdir()).write_text("version: 1\n")
+    assert damage(egret) == {"edited"}
+    assert verify_without_egret(egret.state).returncode == 1
+
+
+def test_what_comes_with_a_copy_hides_and_proves_nothing(egret):
+    egret.sh(f"curl -sf {URL}/a")
+    egret("audit", "export", "bundle")
+    bundle = egret.workspace / "bundle"
+    os.utime(chains(bundle)[0], (0, 0))
+    assert len(egret.audit("--log", "bundle", "--last", "1h")) == 1
+    shutil.copy(egret.state / "audit.key", bundle)
+    assert egret("audit", "verify", "bundle").stdout.startswith("ok: a bundle of ")
+    shutil.copytree(egret.state, egret.workspace / "copy")
+    assert "only the log names" in egret("audit", "verify", "copy").stdout
+
+
 def test_an_idle_run_signs_what_it_has(egret):
     run = Inside(egret)
     assert run.get("/loot").status == 200
@@ -185,8 +216,9 @@ def test_a_bundle_holds_one_run_and_verifies_elsewhere(egret):
     assert damage(egret, "bundle") == {"unlisted"}
 
 
-def test_a_policy_that_holds_a_real_value_is_not_kept(egret):
-    egret.write_policy(f"# {KEY}", "credentials: {K: {hosts: [a.test], source: 'env:REAL'}}")
+@pytest.mark.parametrize("line", [f"# {KEY}", "upstream: {proxy: 'user:word@127.0.0.1:9'}"])
+def test_a_policy_that_holds_a_real_value_is_not_kept(egret, line):
+    egret.write_policy(line, "credentials: {K: {hosts: [a.test], source: 'env:REAL'}}")
     egret("run", "true", env={"REAL": KEY})
     assert "did not keep the text" in egret("audit", "export", "bundle").stderr
     assert not (egret.state / "audit/policies").exists()

@@ -130,6 +130,58 @@ def test_a_stream_is_cut_off_before_the_match(egret, origin, leak, name):
     record = egret.outcome()
     assert b"".join(pieces) == b"a first line\n"
     assert (record["outcome"], record["status"], record["findings"][0]) == ("cut_off", 403, name)
+    for source in ([], ["--log", egret.state]):
+        assert [denial["reason"] for denial in egret.audit("--deny", *source)] == ["dlp"]
+    assert "dlp" in egret("why").stdout
+
+
+def ranked(egret):
+    return egret("audit", "report").stdout
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_a_secret_in_a_stream_is_in_the_log_before_the_origin_has_it(egret, origin, ends):
+    pieces = collect_pieces(origin)
+    run = start(egret, origin)
+    call = run.connect(OTHER).open("POST", "/")
+    call.write(f"{TOKEN} and more\n".encode())
+    wait_until(lambda: pieces, "it has arrived")
+    if ends:
+        call.end()
+        egret.outcome()
+    run.process.kill()
+    (record,) = egret.audit("--finding", "secret", event="finding")
+    assert (record["host"], record["request"]) == (OTHER, egret.audit()[0]["seq"])
+    assert "a secret, in 1 allowed request" in ranked(egret)
+
+
+def test_names_are_searched_in_any_case_and_where_no_request_follows(egret, origin):
+    key_id = "AKIA" + "MADEUP234567ABCD"
+    run = start(egret, origin, {"canaries": ["BAIT"]})
+    run.resolve(f"{TOKEN}.a.test")
+    run.resolve(f"{run.env['BAIT']}.b.test")
+    assert run.get(host=f"{key_id.lower()}.c.test").status == 403
+    with pytest.raises(ConnectionError):
+        run.dial((run.resolve(f"{key_id}.d.test"), 25))
+    wait_until(lambda: egret.audit(event="connect"), "the refusal is logged")
+    said = run.finish() + egret("audit", "--json").stdout
+    assert key_id.lower() not in said.lower() and TOKEN.lower() not in said.lower()
+    found = [(r["event"], *r["findings"]) for r in egret.audit(event=None) if r.get("findings")]
+    assert sorted(found) == sorted(
+        [("dns", "secret")] * 2 + [("dns", "canary"), ("request", "secret"), ("connect", "secret")]
+    )
+    assert "a canary, stopped" in ranked(egret)
+
+
+def test_what_left_is_not_crowded_out_by_what_was_stopped(egret, origin):
+    run = start(egret, origin, {"canaries": ["BAIT"]}, allow=(OTHER, "gone.example.test"))
+    for number in range(12):
+        post(run, run.env["BAIT"], host=f"site{number}.test")
+    assert post(run, TOKEN).status == 200
+    assert post(run, TOKEN, host="gone.example.test").status in (502, 504)
+    run.finish()
+    assert ranked(egret).count("a secret, in 1 allowed request") == 1
+    assert egret.audit("--host", "gone.example.test")[0]["bytes_out"] == 0
 
 
 def test_a_large_body_and_trailers_are_searched_too(egret, origin):

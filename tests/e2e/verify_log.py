@@ -88,4 +88,10 @@ for name, start in starts.items():
         last_signed = seq if "signature" in record else last_signed
         slack = 0 if record["event"] in ("chain", "checkpoint", "seal") else 1000
         require("signature" not in start or seq - last_signed <= slack, path, "stripped")
+for path in log.glob("*/*.jsonl"):
+    if str(path.relative_to(log)) not in starts:
+        lines = path.read_bytes().split(b"\n")[:-1]
+        require([json.loads(line)["event"] for line in lines] in ([], ["chain"]), path, "unlisted")
+for path in log.glob("policies/*.yaml"):
+    require(hashlib.sha256(path.read_bytes()).hexdigest() == path.stem, path, "bad digest")
 print("ok")
