@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(egret VERSION 0.1.0 DESCRIPTION "An egress gateway for AI agents" LANGUAGES CXX)
 
 option(EGRET_TESTS "Build the unit tests" OFF)
-option(EGRET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(EGRET_SANITIZE OFF CACHE STRING "ON for AddressSanitizer and UndefinedBehaviorSanitizer, or thread")
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
