@@ -15,6 +15,7 @@ foreach(layer IN LISTS EGRET_LAYERS)
   add_subdirectory(${layer})
 endforeach()
 
+add_subdirectory(bench)
 include(cmake/install.cmake)
 
 if(EGRET_TESTS)

@@ -1,10 +1,11 @@
-"""The contenders. Each ends TLS, checks a request, swaps its key, logs, and verifies the origin."""
+"""The peers. Each ends TLS, checks a request, swaps its key, logs, and verifies the origin."""
 
-import shlex
 import subprocess
+import textwrap
 from pathlib import Path
 
 from .lab import (
+    EVENTS_ORIGIN_PORT,
     HOST,
     HTTP2_HOST,
     HTTP2_ORIGIN_PORT,
@@ -21,6 +22,7 @@ class Relay:
     name: str
     pid: int
     port: int
+    share = 1.0  # Of a round's requests. The slow ones get fewer.
     phantom = "sk-ant-api03-" + "p" * (len(REAL_KEY) - 13)
 
     def run_client(self, command: list[str]) -> str:
@@ -40,6 +42,12 @@ class Relay:
         return pages * 4096 / 2**20
 
 
+class NoRelay(Relay):
+    name = "no relay"
+    port = EVENTS_ORIGIN_PORT
+    phantom = REAL_KEY
+
+
 class Nginx(Relay):
     name = "nginx"
     port = 8443
@@ -50,17 +58,22 @@ class Nginx(Relay):
               server 127.0.0.1:{ORIGIN_PORT}; keepalive 128; keepalive_requests 100000000;
             }}
         """
+        check = f'if ($http_authorization != "Bearer {self.phantom}") {{ return 403; }}'
+        # Bodies get large buffers, and stay off the disk.
         site = f"""
             access_log {lab.folder}/nginx.log;
+            proxy_http_version 1.1; proxy_set_header Connection "";
+            proxy_set_header Host {HOST}; proxy_set_header Authorization "Bearer {REAL_KEY}";
+            proxy_ssl_protocols TLSv1.3; proxy_ssl_name {HOST}; proxy_ssl_server_name on;
+            proxy_ssl_verify on; proxy_ssl_trusted_certificate {lab.certificate};
+            proxy_max_temp_file_size 0; client_body_buffer_size 256k;
             location / {{ return 403; }}
-            location /v1/ {{
-              if ($http_authorization != "Bearer {self.phantom}") {{ return 403; }}
-              proxy_pass https://origin;
-              proxy_http_version 1.1; proxy_set_header Connection "";
-              proxy_set_header Host {HOST}; proxy_set_header Authorization "Bearer {REAL_KEY}";
-              proxy_ssl_protocols TLSv1.3; proxy_ssl_name {HOST}; proxy_ssl_server_name on;
-              proxy_ssl_verify on; proxy_ssl_trusted_certificate {lab.certificate};
-              proxy_max_temp_file_size 0;
+            location /v1/ {{ {check} proxy_pass https://origin; }}
+            location = /v1/download {{
+              {check} proxy_pass https://origin; proxy_buffer_size 64k; proxy_buffers 4 64k;
+            }}
+            location = /v1/events {{
+              {check} proxy_pass https://127.0.0.1:{EVENTS_ORIGIN_PORT}; proxy_buffering off;
             }}
         """
         self.pid = lab.start_nginx("nginx", RELAY_CORE, self.port, site, upstream)
@@ -71,8 +84,6 @@ class Haproxy(Relay):
     port = 8444
 
     def __init__(self, lab: Lab) -> None:
-        identity = lab.folder / "haproxy.pem"
-        identity.write_text(lab.certificate.read_text() + lab.key.read_text())
         verified = f"ssl verify required ca-file {lab.certificate}"
         config = lab.folder / "haproxy.cfg"
         config.write_text(
@@ -90,7 +101,7 @@ class Haproxy(Relay):
               timeout client 30m
               timeout server 30m
             frontend relay
-              bind 127.0.0.1:{self.port} ssl crt {identity} alpn h2,http/1.1
+              bind 127.0.0.1:{self.port} ssl crt {lab.identity} alpn h2,http/1.1
               http-request deny unless {{ path_beg /v1/ }}
               http-request deny unless {{ req.hdr(authorization) -m str "Bearer {self.phantom}" }}
               http-request set-header Authorization "Bearer {REAL_KEY}"
@@ -108,47 +119,74 @@ class Haproxy(Relay):
         )
 
 
-class Egret(Relay):
-    """`egret run` with its defaults. Clients run in its sandbox, and are captured."""
+class ForwardProxy(Relay):
+    """One that must be asked with CONNECT. socat does that for the clients, on their core."""
 
-    name = "egret"
+    def start(self, lab: Lab, command: list[str | Path], proxy_port: int) -> None:
+        log = lab.enter_context((lab.folder / f"{self.name}.out").open("wb"))
+        self.pid = lab.start_server(pinned(RELAY_CORE, command), proxy_port, log)
+        listen = f"TCP-LISTEN:{self.port},bind=127.0.0.1,fork,nodelay,backlog=128"
+        ask = f"PROXY:127.0.0.1:127.0.0.1:{ORIGIN_PORT},proxyport={proxy_port},nodelay"
+        socat = ["socat", "-b", "65536", "-lf", "/dev/null", listen, ask]
+        lab.start_server(pinned(OTHER_CORE, socat), self.port)
 
-    def __init__(self, lab: Lab, binary: Path) -> None:
-        workspace = lab.folder / "workspace"
-        workspace.mkdir()
-        policy = lab.folder / "egret.yaml"
-        policy.write_text(f"""
-            version: 1
-            allow: ["{HOST}/v1/**", "{HTTP2_HOST}/v1/**"]
-            deny: [DELETE {HOST}, DELETE {HTTP2_HOST}]
-            credentials: {{KEY: {{hosts: [{HOST}, {HTTP2_HOST}]}}}}
-            upstream:
-              ca_file: {lab.certificate}
-              hosts:
-                {HOST}: 127.0.0.1:{ORIGIN_PORT}
-                {HTTP2_HOST}: 127.0.0.1:{HTTP2_ORIGIN_PORT}
+
+class Squid(ForwardProxy):
+    name = "Squid"
+    port = 8445
+    share = 0.25
+
+    def __init__(self, lab: Lab) -> None:
+        (lab.folder / "hosts").write_text(f"127.0.0.1 {HOST}\n")
+        config = lab.folder / "squid.conf"
+        config.write_text(f"""
+            http_port 127.0.0.1:3129 ssl-bump tls-cert={lab.identity} generate-host-certificates=off
+            ssl_bump bump all
+            tls_outgoing_options cafile={lab.certificate} min-version=1.3
+            hosts_file {lab.folder}/hosts
+            acl wanted urlpath_regex ^/v1/
+            acl keyed req_header Authorization {self.phantom}$
+            http_access allow CONNECT
+            http_access allow wanted keyed
+            http_access deny all
+            request_header_access Authorization deny all
+            request_header_add Authorization "Bearer {REAL_KEY}"
+            access_log stdio:{lab.folder}/squid.log
+            cache_log {lab.folder}/squid-cache.log
+            cache deny all
+            pid_filename none
+            pinger_enable off
+            netdb_filename none
+            visible_hostname bench.test
+            max_filedescriptors 4096
         """)
-        env = {"PATH": "/usr/bin:/bin", "HOME": str(lab.folder), "EGRET_VAULT_PASSWORD": "bench"}
-        add = [str(binary), "vault", "add", "KEY"]
-        subprocess.run(add, input=REAL_KEY.encode(), env=env, check=True, capture_output=True)
-        command = pinned(RELAY_CORE, [binary, "run", "-c", policy, "-w", workspace, "sh"])
-        pipe = subprocess.PIPE
-        self._shell = lab.enter_context(
-            subprocess.Popen(command, stdin=pipe, stdout=pipe, env=env, text=True)
+        self.start(lab, ["squid", "-N", "-f", config], 3129)
+
+
+class Mitmproxy(ForwardProxy):
+    name = "mitmproxy"
+    port = 8446
+    share = 0.03
+
+    def __init__(self, lab: Lab) -> None:
+        addon = lab.folder / "swap.py"
+        addon.write_text(
+            textwrap.dedent(f"""
+                def requestheaders(flow):
+                    request = flow.request
+                    keyed = request.headers.get("Authorization") == "Bearer {self.phantom}"
+                    if not keyed or not request.path.startswith("/v1/"):
+                        flow.kill()
+                    request.headers["Authorization"] = "Bearer {REAL_KEY}"
+            """)
         )
-        self.pid = self._shell.pid
-        self.phantom = self.run_client(["printenv", "KEY"]).strip()
-
-    def address(self, host: str) -> str:
-        return f"{host}:443"
-
-    def run_client(self, command: list[str]) -> str:
-        assert self._shell.stdin and self._shell.stdout
-        print(f"{shlex.join(pinned(OTHER_CORE, command))}; echo; echo END", file=self._shell.stdin)
-        self._shell.stdin.flush()
-        output = ""
-        for line in self._shell.stdout:
-            if line == "END\n":
-                return output
-            output += line
-        raise SystemExit("bench: egret ended early")
+        settings = {
+            "confdir": lab.folder / "mitmproxy",
+            "certs": lab.identity,
+            "ssl_verify_upstream_trusted_ca": lab.certificate,
+            "stream_large_bodies": "1m",
+            "listen_host": "127.0.0.1",
+            "listen_port": 3130,
+        }
+        options = [f"--set={name}={value}" for name, value in settings.items()]
+        self.start(lab, ["mitmdump", "-s", addon, *options], 3130)

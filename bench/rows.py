@@ -1,13 +1,20 @@
 """The measurements. Each returns one line of the report, and whether the target was met."""
 
 import random
-import re
 import statistics
+import subprocess
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from typing import TypeVar
 
-from .lab import HOST
-from .relays import Relay
+from .gateway import Installation
+from .lab import STREAMS, Lab
+from .loads import Connections, Load, download, p99_delay_of_events
+from .relays import NoRelay, Relay
+
+Contender = TypeVar("Contender")
 
 
 @dataclass
@@ -18,67 +25,129 @@ class Row:
     met: bool
 
 
-@dataclass
-class Load:
-    work: str
-    flags: list[str]  # For h2load.
-    host: str = HOST
+def in_rounds(
+    contenders: Sequence[Contender], measure: Callable[[Contender], float], rounds: int
+) -> list[list[float]]:
+    """Each contender's figures, from rounds in shuffled order, after one to warm up.
 
-
-def microseconds_per_request(relay: Relay, load: Load, requests: int) -> float:
-    before = relay.cpu_seconds()
-    report = relay.run_client(
-        [
-            *("h2load", *load.flags, "-n", str(requests), "--connect-to", relay.address(load.host)),
-            *("-H", f"Authorization: Bearer {relay.phantom}", f"https://{load.host}/v1/small"),
-        ]
-    )
-    spent = relay.cpu_seconds() - before
-    if not re.search(f"status codes: {requests} 2xx", report):
-        raise SystemExit(f"bench: not every request through {relay.name} got 200:\n{report}")
-    return spent / requests * 1e6
-
-
-def cpu_beside(peer: Relay, egret: Relay, load: Load, rounds: int) -> Row:
-    """The median of paired rounds, each in a shuffled order, after one round to warm up.
-
-    Rounds are short and many, so that a machine whose speed drifts treats both of a pair alike.
+    Rounds are short and many, so that a machine whose speed drifts treats all in a round alike.
     """
-    requests, limit = 25_000, 1.25
     order = random.Random(0)
-    ours, theirs = [], []
+    figures: list[list[float]] = [[] for _ in contenders]
     for _ in range(rounds + 1):
-        relays = order.sample([peer, egret], 2)
-        costs = {relay: microseconds_per_request(relay, load, requests) for relay in relays}
-        ours.append(costs[egret])
-        theirs.append(costs[peer])
-    ratios = [mine / other for mine, other in zip(ours[1:], theirs[1:], strict=True)]
-    low, ratio, high = statistics.quantiles(ratios)
-    result = (
-        f"{ratio:.2f}× {peer.name}'s CPU ({low:.2f} to {high:.2f}): "
-        f"{statistics.median(ours[1:]):.1f} µs against {statistics.median(theirs[1:]):.1f} µs"
+        for index in order.sample(range(len(contenders)), len(contenders)):
+            figures[index].append(measure(contenders[index]))
+    return [each[1:] for each in figures]
+
+
+def median_time(seconds: list[float]) -> str:
+    median = statistics.median(seconds)
+    return f"{median * 1e6:,.1f} µs" if median < 0.001 else f"{median * 1e3:,.1f} ms"
+
+
+def ratios(ours: list[float], theirs: list[float]) -> list[float]:
+    """The quartiles of the rounds' ratios."""
+    return statistics.quantiles(mine / other for mine, other in zip(ours, theirs, strict=True))
+
+
+def compared(work: str, ours: list[float], theirs: list[float], whose: str, limit: float) -> Row:
+    low, ratio, high = ratios(ours, theirs)
+    times = f"{median_time(ours)} against {median_time(theirs)}"
+    result = f"{ratio:.2f}× {whose} ({low:.2f} to {high:.2f}): {times}"
+    return Row(work, result, f"at most {limit}×", ratio <= limit)
+
+
+def cpu_beside(egret: Relay, peer: Relay, load: Load, limit: float, rounds: int) -> Row:
+    ours, theirs = in_rounds([egret, peer], load.cost, rounds)
+    return compared(load.work, ours, theirs, f"{peer.name}'s CPU", limit)
+
+
+def cpu_of_large_policy(large: Relay, small: Relay, load: Load, rounds: int) -> Row:
+    ours, theirs = in_rounds([large, small], load.cost, rounds)
+    return compared(
+        "10,000 rules and 500 credentials", ours, theirs, "the CPU with 10 of each", 1.1
     )
-    return Row(load.work, result, f"at most {limit}×", ratio <= limit)
 
 
-def peak_mib_for_a_slow_reader(relay: Relay) -> float:
-    command = [
-        *("curl", "-sk", "--http1.1", "--noproxy", "*", "--connect-to", f"::{relay.address(HOST)}"),
-        *("--limit-rate", "100M", "-o", "/dev/null", "-w", "%{http_code} %{size_download}"),
-        *("-H", f"Authorization: Bearer {relay.phantom}", f"https://{HOST}/v1/large"),
-    ]
+def cpu_of_all(relays: Sequence[Relay], load: Load, rounds: int) -> str:
+    """A line of the table of peers. The first of them is the yardstick."""
+    first, *rest = in_rounds(relays, load.cost, rounds)
+    cells = ["{1:.2f}× ({0:.2f} to {2:.2f})".format(*ratios(each, first)) for each in rest]
+    return f"| {load.work} | {median_time(first)} | {' | '.join(cells)} |"
+
+
+def event_delay_beside(lab: Lab, egret: Relay, peer: Relay, rounds: int) -> Row:
+    relays = [egret, peer, NoRelay()]
+    ours, theirs, direct = in_rounds(relays, lambda relay: p99_delay_of_events(lab, relay), rounds)
+    floor = statistics.median(direct)
+    if min(theirs) <= floor:
+        raise SystemExit("bench: the machine is too busy to measure delays on")
+    added = [[delay - floor for delay in delays] for delays in (ours, theirs)]
+    work = f"{STREAMS:,} SSE streams, 20 events a second each"
+    return compared(work, added[0], added[1], f"{peer.name}'s added p99 delay", 1.25)
+
+
+def peak_mib(relay: Relay, work: Callable[[], None]) -> float:
     peak = 0.0
     with ThreadPoolExecutor() as pool:
-        download = pool.submit(relay.run_client, command)
-        while wait([download], timeout=0.02).not_done:
+        working = pool.submit(work)
+        while wait([working], timeout=0.02).not_done:
             peak = max(peak, relay.resident_mib())
-    if download.result().split() != ["200", str(1 << 30)]:
-        raise SystemExit(f"bench: the download through {relay.name} gave {download.result()}")
+    working.result()
     return peak
 
 
-def memory_beside(peer: Relay, egret: Relay) -> Row:
+def slow_reader_beside(egret: Relay, peer: Relay) -> Row:
+    def peak(relay: Relay) -> float:
+        return peak_mib(
+            relay, lambda: download(relay, "/v1/large", 1 << 30, "--limit-rate", "100M")
+        )
+
     limit = 40
-    ours, theirs = peak_mib_for_a_slow_reader(egret), peak_mib_for_a_slow_reader(peer)
+    ours, theirs = peak(egret), peak(peer)
     result = f"{ours:.1f} MiB resident, {ours / theirs:.2f}× {peer.name}'s"
     return Row("1 GiB to a reader at 100 MiB/s", result, f"under {limit} MiB", ours < limit)
+
+
+def idle_connections_beside(lab: Lab, egret: Relay, peer: Relay) -> Row:
+    """Both must be freshly started."""
+    load = Connections("5,000 idle connections", 5000, lab, "hold")
+
+    def sizes(relay: Relay) -> tuple[float, float]:
+        load.send(relay, 1)
+        at_rest = relay.resident_mib()
+        peak = peak_mib(relay, lambda: load.send(relay, load.requests))
+        return (peak - at_rest) * 1024 / load.requests, at_rest
+
+    (each, at_rest), (theirs, _) = sizes(egret), sizes(peer)
+    result = f"{each:.1f} KiB each, {each / theirs:.2f}× {peer.name}'s; {at_rest:.1f} MiB at rest"
+    return Row(load.work, result, "at most 20 KiB, and 25 MiB", each <= 20 and at_rest <= 25)
+
+
+def start_beside_bwrap(installation: Installation, rounds: int) -> Row:
+    env = {name: installation.env[name] for name in ("PATH", "HOME")}
+
+    def seconds(command: list[str]) -> float:
+        time.sleep(0.05)  # The kernel takes namespaces down in the background.
+        start = time.perf_counter()
+        subprocess.run(command, env=env, check=True, capture_output=True, stdin=subprocess.DEVNULL)
+        return time.perf_counter() - start
+
+    bwrap = [
+        "bwrap",
+        "--unshare-all",
+        "--ro-bind",
+        "/",
+        "/",
+        "--proc",
+        "/proc",
+        "--dev",
+        "/dev",
+        "true",
+    ]
+    installation.command("vault", "unlock", "--for", "5m")
+    try:
+        ours, theirs = in_rounds([[*installation.run, "--", "true"], bwrap], seconds, rounds)
+    finally:
+        installation.command("vault", "lock")
+    return compared("`egret run -- true`, vault unlocked", ours, theirs, "bwrap's time", 5)
