@@ -2,6 +2,7 @@
 
 #include <boost/beast/http/basic_parser.hpp>
 
+#include <algorithm>
 #include <cstring>
 #include <limits>
 
@@ -196,45 +197,85 @@ Result<Hop, Malformed> parse_response(std::string_view text, const RequestHead& 
   return hop;
 }
 
-// Beast decodes chunks only after a head, so it is given one.
-class BodyDecoder::Chunks final : public FieldParser<false> {
+// Not Beast's, which fails an assertion when a body's last bytes come in certain pieces.
+class BodyDecoder::Chunks {
  public:
-  Chunks() : FieldParser(fields) {
-    error_code failure;
-    feed("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", failure);
-    fields = {};
-  }
-
   // Gathers the chunks' data at the start of `input`.
   Result<Step> decode(std::span<char> input) {
     std::string_view rest(input.data(), input.size());
-    gathered_ = input.first(0);
+    std::size_t gathered = 0;
     while (!rest.empty() && !is_done()) {
-      // Beast puts no limit on a chunk's line or on trailers, but it can see no more than this.
-      const std::string_view offered = rest.substr(0, max_framing_size);
-      error_code failure;
-      const std::size_t used = feed(offered, failure);
-      rest.remove_prefix(used);
-      if (failure && failure != beast::http::error::need_more) {
-        return error("the chunked body is malformed: {}", failure.message());
+      if (next_ == Part::data) {
+        const std::size_t size = std::min<std::uint64_t>(rest.size(), left_);
+        std::memmove(input.data() + gathered, rest.data(), size);
+        gathered += size;
+        rest.remove_prefix(size);
+        left_ -= size;
+        if (left_ == 0) next_ = Part::data_end;
+        continue;
       }
-      if (used > 0) continue;
-      if (offered.size() < max_framing_size) break;
-      return error("a chunk's line or the trailers pass {} KiB", max_framing_size / 1024);
+      if (next_ == Part::data_end && rest.front() != '\r') return flaw("a chunk is too long");
+      const std::size_t end = rest.substr(0, room_).find('\n');
+      if (end == std::string_view::npos) {
+        if (rest.size() < room_) break;
+        return error("a chunk's line or the trailers pass {} KiB", max_framing_size / 1024);
+      }
+      if (end == 0 || rest[end - 1] != '\r') return flaw("a line ends in LF without CR");
+      EGRET_TRY(take_line(rest.substr(0, end - 1)));
+      if (next_ == Part::trailer) room_ -= end + 1;
+      rest.remove_prefix(end + 1);
     }
-    return Step{input.size() - rest.size(), {gathered_.data(), gathered_.size()}};
+    return Step{input.size() - rest.size(), {input.data(), gathered}};
   }
+
+  bool is_done() const { return next_ == Part::nothing; }
 
   Headers fields;
 
  private:
-  std::size_t on_chunk_body_impl(std::uint64_t, BeastText data, error_code&) override {
-    std::memmove(gathered_.data() + gathered_.size(), data.data(), data.size());
-    gathered_ = {gathered_.data(), gathered_.size() + data.size()};
-    return data.size();
+  enum class Part { size, data, data_end, trailer, nothing };
+
+  static Error flaw(std::string_view what) {
+    return error("the chunked body is malformed: {}", what);
   }
 
-  std::span<char> gathered_;
+  Status take_line(std::string_view line) {
+    if (std::ranges::any_of(line, [](char c) { return is_control(c) && c != '\t'; })) {
+      return flaw("a line holds a control character");
+    }
+    if (next_ == Part::size) return take_size(line);
+    if (next_ == Part::trailer && !line.empty()) return take_trailer(line);
+    if (!line.empty()) return flaw("a chunk is too long");
+    next_ = next_ == Part::trailer ? Part::nothing : Part::size;
+    return {};
+  }
+
+  // Extensions are dropped unread, since chunks are written afresh.
+  Status take_size(std::string_view line) {
+    const std::string_view digits = line.substr(0, line.find_first_of("; \t"));
+    const auto size = parse_number<std::uint64_t>(digits, 16);
+    line.remove_prefix(digits.size());
+    if (!size || (!line.empty() && !trim(line).starts_with(';'))) {
+      return flaw("a chunk's size is not one number");
+    }
+    left_ = *size;
+    next_ = left_ > 0 ? Part::data : Part::trailer;
+    return {};
+  }
+
+  Status take_trailer(std::string_view line) {
+    const auto fits = [](char c) { return is_alnum(c) || contains("!#$%&'*+-.^_`|~", {&c, 1}); };
+    const std::string_view name = line.substr(0, line.find(':'));
+    if (name.empty() || name.size() == line.size() || !std::ranges::all_of(name, fits)) {
+      return flaw("a trailer is not NAME: VALUE");
+    }
+    fields.add(name, trim(line.substr(name.size() + 1)));
+    return {};
+  }
+
+  Part next_ = Part::size;
+  std::uint64_t left_ = 0;               // Of a chunk's data.
+  std::size_t room_ = max_framing_size;  // For the next line. The trailers share it.
 };
 
 BodyDecoder::BodyDecoder() = default;

@@ -1,5 +1,5 @@
-// Reads HTTP/1 from bytes, with Beast's parser and stricter rules than its own: whatever two
-// servers could frame differently is refused.
+// Reads HTTP/1 from bytes, with Beast's parser for heads and stricter rules than its own: whatever
+// two servers could frame differently is refused.
 #pragma once
 
 #include <memory>

@@ -119,6 +119,15 @@ TEST(BodyDecoder, GivesTheSameResultWhereverTheInputIsCut) {
   }
 }
 
+TEST(BodyDecoder, TakesAnEmptyBodyWhereverItIsCut) {
+  const std::string_view wire = "0\r\n\r\n";
+  for (std::size_t first = 0; first <= wire.size(); ++first) {
+    for (std::size_t second = first; second <= wire.size(); ++second) {
+      ASSERT_EQ(decode_in_pieces(wire, {first, second}), "");
+    }
+  }
+}
+
 TEST(BodyDecoder, NeverTakesAShortenedBodyForAWholeOne) {
   const std::string_view wire = "3\r\none\r\n0\r\nX: y\r\n\r\n";
   for (std::size_t size = 0; size < wire.size(); ++size) {
@@ -129,7 +138,9 @@ TEST(BodyDecoder, NeverTakesAShortenedBodyForAWholeOne) {
 TEST(BodyDecoder, RefusesMalformedChunks) {
   for (const auto* wire :
        {"x\r\n\r\n\r\n", "-1\r\na\r\n0\r\n\r\n", "1\r\nabc\r\n0\r\n\r\n", "1\na\n0\n\n\r\n",
-        "10000000000000001\r\na\r\n0\r\n\r\n", "1\r\naXX0\r\n\r\n", "0\r\nA: b\nC: d\r\n\r\n"}) {
+        "10000000000000001\r\na\r\n0\r\n\r\n", "1\r\naXX0\r\n\r\n", "0\r\nA: b\nC: d\r\n\r\n",
+        "1;a\nb\r\na\r\n0\r\n\r\n", "1 1\r\na\r\n0\r\n\r\n", "0x1\r\na\r\n0\r\n\r\n",
+        "0\r\nA: b\r\n c: d\r\n\r\n", "0\r\nA\r\n\r\n"}) {
     EXPECT_THAT(decode_in_pieces(wire, {}), testing::StartsWith("!")) << wire;
   }
 }
@@ -137,6 +148,9 @@ TEST(BodyDecoder, RefusesMalformedChunks) {
 TEST(BodyDecoder, BoundsChunkLinesAndTrailers) {
   const std::string filler(BodyDecoder::max_framing_size, 'a');
   EXPECT_THAT(decode_in_pieces("1;" + filler, {}), HasSubstr("32 KiB"));
+  std::string trailers = "0\r\n";
+  while (trailers.size() < filler.size()) trailers += "A: b\r\n";
+  EXPECT_THAT(decode_in_pieces(trailers + "\r\n", {1000}), HasSubstr("32 KiB"));
   EXPECT_THAT(decode_in_pieces("0\r\nA: " + filler + "\r\n\r\n", {}), HasSubstr("32 KiB"));
 }
 
