@@ -56,7 +56,12 @@ std::span<const std::uint8_t> IpAddress::bytes() const {
 }
 
 std::string IpAddress::text() const {
-  if (is_v4()) return fmt::format("{}", fmt::join(bytes(), "."));  // inet_ntop is far slower.
+  if (is_v4()) {  // Every request's record has one, and inet_ntop is slow.
+    std::string text;
+    for (const unsigned byte : bytes())
+      text.append(text.empty() ? 0 : 1, '.') += fmt::format_int(byte).c_str();
+    return text;
+  }
   std::array<char, INET6_ADDRSTRLEN> buffer{};
   ::inet_ntop(AF_INET6, bytes().data(), buffer.data(), buffer.size());
   return buffer.data();

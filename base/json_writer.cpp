@@ -1,18 +1,20 @@
 #include "base/json_writer.h"
 
-#include <array>
 #include <iterator>
 
+#include "base/byte_class.h"
 #include "base/text.h"
 
 namespace egret {
 namespace {
 
-constexpr auto plain_in_json = [] {
-  std::array<bool, 256> plain{};
-  for (std::size_t c = ' '; c <= '~'; ++c) plain[c] = c != '"' && c != '\\';
-  return plain;
-}();
+constexpr ByteClass plain_in_json([](char c) {
+  return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+});
+
+bool is_plain_in_json(std::string_view text) {
+  return plain_in_json.end_of_run(text) == text.size();
+}
 
 unsigned code_point_of(std::string_view character) {
   const auto lead = static_cast<unsigned char>(character[0]);
@@ -57,11 +59,7 @@ std::size_t append_json_special(std::string& out, std::string_view text) {
 void append_json_string(std::string& out, std::string_view text) {
   out += '"';
   while (!text.empty()) {
-    std::size_t plain = 0;
-    for (const char c : text) {
-      if (!plain_in_json[static_cast<unsigned char>(c)]) break;
-      ++plain;
-    }
+    const std::size_t plain = plain_in_json.end_of_run(text);
     out.append(text.data(), plain);
     text.remove_prefix(plain);
     if (!text.empty()) text.remove_prefix(append_json_special(out, text));
@@ -70,8 +68,12 @@ void append_json_string(std::string& out, std::string_view text) {
 }
 
 JsonWriter& JsonWriter::text(std::string_view name, std::string_view value) {
-  key(name);
-  append_json_string(out_, value);
+  if (is_plain_in_json(name) && is_plain_in_json(value)) {
+    append_all(out_, separator(), "\"", name, R"(":")", value, "\"");
+  } else {
+    key(name);
+    append_json_string(out_, value);
+  }
   return *this;
 }
 
@@ -93,8 +95,12 @@ JsonWriter& JsonWriter::boolean(std::string_view name, bool value) {
 JsonWriter& JsonWriter::null(std::string_view name) { return raw(name, "null"); }
 
 JsonWriter& JsonWriter::raw(std::string_view name, std::string_view json) {
-  key(name);
-  out_ += json;
+  if (is_plain_in_json(name)) {
+    append_all(out_, separator(), "\"", name, R"(":)", json);
+  } else {
+    key(name);
+    out_ += json;
+  }
   return *this;
 }
 
@@ -111,8 +117,7 @@ JsonWriter& JsonWriter::close() {
 }
 
 void JsonWriter::key(std::string_view name) {
-  if (!empty_) out_ += ',';
-  empty_ = false;
+  out_ += separator();
   append_json_string(out_, name);
   out_ += ':';
 }

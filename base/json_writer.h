@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace egret {
 
@@ -43,6 +44,7 @@ class JsonWriter {
   JsonWriter& close();
 
  private:
+  std::string_view separator() { return {",", std::exchange(empty_, false) ? 0U : 1U}; }
   void key(std::string_view name);
 
   std::string& out_;

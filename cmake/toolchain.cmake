@@ -8,7 +8,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Release or Debug" FORCE)
 endif()
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -fno-semantic-interposition -fno-plt -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -fno-semantic-interposition -fno-plt -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3")
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1")
 
 # A whole build is several times quicker with each folder as one translation unit. A plain Debug
@@ -20,8 +20,17 @@ if(CMAKE_BUILD_TYPE STREQUAL "Release" OR EGRET_SANITIZE)
 endif()
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror
-                    -Wno-missing-field-initializers
-                    -fstack-protector-strong -fstack-clash-protection)
+                    -Wformat -Wformat-security -Wno-missing-field-initializers
+                    -fstack-protector-strong -fstack-clash-protection
+                    -fno-delete-null-pointer-checks -fno-strict-overflow)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  add_compile_options(-fcf-protection=full)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+  add_compile_options(-mbranch-protection=standard)
+endif()
+# A symbol that no other object can replace is called directly, and is not looked up at the start.
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports these inside std::string and std::variant for correct code.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
@@ -29,7 +38,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-subobject-linkage)
 endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
-add_link_options(-pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed)
+add_link_options(-pie -Wl,-z,relro,-z,now,-z,noexecstack,-z,separate-code -Wl,--as-needed)
 
 if(EGRET_SANITIZE STREQUAL "thread")
   add_compile_options(-fsanitize=thread)

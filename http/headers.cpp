@@ -2,13 +2,14 @@
 
 #include <stdexcept>
 
+#include "base/byte_class.h"
 #include "base/text.h"
 
 namespace egret::http {
 
 bool is_one_line(std::string_view text) {
-  constexpr auto none = std::string_view::npos;
-  return text.find('\r') == none && text.find('\n') == none && text.find('\0') == none;
+  static constexpr ByteClass in_line([](char c) { return c != '\r' && c != '\n' && c != '\0'; });
+  return in_line.end_of_run(text) == text.size();
 }
 
 bool list_has(std::string_view list, std::string_view token) {

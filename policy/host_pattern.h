@@ -32,4 +32,10 @@ class HostPattern {
   std::string labels_;  // As text_, with each `**` as `*.**`, so that it may match nothing.
 };
 
+// The next shorter suffix of a name to look patterns up by. The last is empty.
+inline std::string_view without_first_label(std::string_view name) {
+  const auto dot = name.find('.');
+  return name.substr(dot == std::string_view::npos ? name.size() : dot + 1);
+}
+
 }  // namespace egret::policy

@@ -94,6 +94,19 @@ Result<PathPattern> PathPattern::parse(std::string_view typed) {
   return pattern;
 }
 
+// An empty segment ends an opening too, since a restriction may do without a trailing slash.
+std::vector<PathPattern::Opening> PathPattern::openings() const {
+  std::vector<Opening> all(any() ? 1 : 0);
+  for (const std::string_view form : forms_) {
+    Opening& opening = all.emplace_back();
+    for (const std::string_view segment : split(form.substr(1), '/')) {
+      if (segment.empty() || segment == any_segments) break;
+      opening.push_back(contains(segment, {&any_text, 1}) ? std::nullopt : std::optional(segment));
+    }
+  }
+  return all;
+}
+
 bool PathPattern::matches(std::string_view reading, Effect effect) const {
   const bool broad = effect == Effect::restrict;
   return any() || std::any_of(forms_.begin(), forms_.end(), [&](std::string_view form) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,11 @@ class PathPattern {
   // Whether it matches one reading of a path. A restriction also matches in any letter case, and
   // with or without a trailing slash. Allocates nothing.
   bool matches(std::string_view reading, Effect effect) const;
+
+  // Segments that a path may start with, where nothing stands for one with a wildcard. Every path
+  // that matches starts with one such list, in some letter case.
+  using Opening = std::vector<std::optional<std::string_view>>;
+  std::vector<Opening> openings() const;
 
   bool any() const { return forms_.empty(); }
   const std::string& text() const { return text_; }  // Empty for every path.

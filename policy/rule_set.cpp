@@ -20,27 +20,50 @@ Result<RuleSet> RuleSet::read(const config::Node& node, Effect effect) {
 }
 
 void RuleSet::add(Rule rule) {
-  by_suffix_[std::string(rule.host().fixed_suffix())].push_back(rules_.size());
+  Group& group = by_suffix_[std::string(rule.host().fixed_suffix())];
+  group.all.push_back(rules_.size());
+  group.by_path.add(rule.path(), rules_.size());
   rules_.push_back(std::move(rule));
 }
 
-template <typename Test>
-const Rule* RuleSet::find(const Host& host, Test test) const {
+template <typename Search>
+const Rule* RuleSet::find_in_groups(const Host& host, Search search) const {
   for (std::string_view suffix = host.text(); !rules_.empty();) {
     if (const auto found = by_suffix_.find(suffix); found != by_suffix_.end()) {
-      for (const std::size_t index : found->second) {
-        if (test(rules_[index])) return &rules_[index];
-      }
+      if (const Rule* rule = search(found->second)) return rule;
     }
     if (suffix.empty()) break;
-    const auto dot = suffix.find('.');
-    suffix.remove_prefix(dot == std::string_view::npos ? suffix.size() : dot + 1);
+    suffix = without_first_label(suffix);
   }
   return nullptr;
 }
 
+template <typename Test>
+const Rule* RuleSet::find(const Host& host, Test test) const {
+  return find_in_groups(host, [&](const Group& group) -> const Rule* {
+    for (const std::size_t index : group.all) {
+      if (test(rules_[index])) return &rules_[index];
+    }
+    return nullptr;
+  });
+}
+
+template <typename Test>
+const Rule* RuleSet::find(const Host& host, std::string_view reading, Test test) const {
+  return find_in_groups(host, [&](const Group& group) {
+    std::size_t first = rules_.size();
+    group.by_path.candidates(reading, [&](const std::vector<std::size_t>& indexes) {
+      for (const std::size_t index : indexes) {
+        if (index >= first) break;
+        if (test(rules_[index])) first = index;
+      }
+    });
+    return first < rules_.size() ? &rules_[first] : nullptr;
+  });
+}
+
 const Rule* RuleSet::match_reading(const Query& query, std::string_view reading) const {
-  return find(query.destination.host, [&](const Rule& rule) {
+  return find(query.destination.host, reading, [&](const Rule& rule) {
     return rule.covers(query.destination) && rule.covers_method(query.method) &&
            rule.path().matches(reading, effect_);
   });
@@ -62,12 +85,13 @@ const Rule* RuleSet::match(const Query& query) const {
   if (is_plain_path(query.path)) return match_reading(query, query.path);
 
   // Working out the readings can be skipped when no rule, or a rule for every path, applies.
-  const Rule* applicable = nullptr;
-  const Rule* for_every_path = find(query.destination.host, [&](const Rule& rule) {
-    if (!rule.covers(query.destination) || !rule.covers_method(query.method)) return false;
-    applicable = &rule;
-    return rule.path().any();
-  });
+  const Host& host = query.destination.host;
+  const auto applies = [&](const Rule& rule) {
+    return rule.covers(query.destination) && rule.covers_method(query.method);
+  };
+  const Rule* applicable = find(host, applies);
+  const Rule* for_every_path =
+      find(host, "", [&](const Rule& rule) { return rule.path().any() && applies(rule); });
   if (for_every_path != nullptr || applicable == nullptr) return for_every_path;
 
   const auto readings = readings_of(query.path, effect_);
@@ -84,6 +108,10 @@ const Rule* RuleSet::match(const Query& query) const {
 bool RuleSet::covers(const Destination& destination) const {
   return find(destination.host, [&](const Rule& rule) { return rule.covers(destination); }) !=
          nullptr;
+}
+
+bool RuleSet::names(const Host& host) const {
+  return find(host, [&](const Rule& rule) { return rule.host().matches(host); }) != nullptr;
 }
 
 std::vector<std::uint16_t> RuleSet::ports_for(const Host& host) const {

@@ -1,18 +1,18 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "base/text_map.h"
+#include "policy/path_index.h"
 #include "policy/rule.h"
 
 namespace egret::policy {
 
-// Rules of one effect, indexed by host so that a match costs the same among ten or ten thousand.
-// Safe to share between threads once built.
+// Rules of one effect, indexed by host and path so that a match costs the same among ten or ten
+// thousand. Safe to share between threads once built.
 class RuleSet {
  public:
   explicit RuleSet(Effect effect) : effect_(effect) {}
@@ -31,27 +31,35 @@ class RuleSet {
   // Whether any rule is about this destination, whatever its methods and paths.
   bool covers(const Destination& destination) const;
 
+  // Whether any rule is about this host, whatever its scheme and port too.
+  bool names(const Host& host) const;
+
   // The ports that rules name for `host`.
   std::vector<std::uint16_t> ports_for(const Host& host) const;
 
  private:
-  struct TextHash {
-    using is_transparent = void;
-    std::size_t operator()(std::string_view text) const {
-      return std::hash<std::string_view>{}(text);
-    }
+  // The rules whose hosts have one fixed suffix, as places in rules_.
+  struct Group {
+    std::vector<std::size_t> all;
+    PathIndex by_path;
   };
 
-  // The first rule that passes `test` among those that may be about `host`, most specific first.
+  // The first rule that `search` gives from a group that may be about `host`, most specific first.
+  template <typename Search>
+  const Rule* find_in_groups(const Host& host, Search search) const;
+
+  // The first rule that passes `test`, among all about `host`, or those that `reading` may match.
   template <typename Test>
   const Rule* find(const Host& host, Test test) const;
+  template <typename Test>
+  const Rule* find(const Host& host, std::string_view reading, Test test) const;
 
   const Rule* match_tunnel(const Query& query) const;
   const Rule* match_reading(const Query& query, std::string_view reading) const;
 
   Effect effect_;
   std::vector<Rule> rules_;
-  std::unordered_map<std::string, std::vector<std::size_t>, TextHash, std::equal_to<>> by_suffix_;
+  TextMap<Group> by_suffix_;
 };
 
 }  // namespace egret::policy

@@ -7,6 +7,14 @@
 #include "base/crypto.h"
 
 namespace egret::tls {
+namespace {
+
+// A system call costs about as much as encrypting a record does, so each moves several.
+constexpr std::size_t largest_record = SSL3_RT_MAX_PLAIN_LENGTH + SSL3_RT_MAX_ENCRYPTED_OVERHEAD;
+constexpr std::size_t records_per_read = 4;
+constexpr std::size_t records_per_write = 8;
+
+}  // namespace
 
 Context make_context(const SSL_METHOD* method) {
   Context context(SSL_CTX_new(method));
@@ -16,6 +24,7 @@ Context make_context(const SSL_METHOD* method) {
   SSL_CTX_set_mode(context.get(), SSL_MODE_RELEASE_BUFFERS | SSL_MODE_ENABLE_PARTIAL_WRITE |
                                       SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
   SSL_CTX_set_read_ahead(context.get(), 1);
+  SSL_CTX_set_default_read_buffer_len(context.get(), records_per_read * largest_record);
   SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_OFF);
   return context;
 }
@@ -57,8 +66,14 @@ int TlsStream::read_socket(BIO* bio, char* into, std::size_t size, std::size_t* 
 
 int TlsStream::write_socket(BIO* bio, const char* bytes, std::size_t size, std::size_t* done) {
   auto& self = *static_cast<TlsStream*>(BIO_get_data(bio));
-  const auto written = self.socket_.write({bytes, size});
   BIO_clear_retry_flags(bio);
+  Result<std::size_t> written = std::size_t{0};
+  if (self.gathering_) {
+    written = size;
+    self.gathered_.append(bytes, size);
+  } else if (self.send_gathered()) {
+    written = self.socket_.write({bytes, size});
+  }
   *done = written ? *written : 0;
   if (*done > 0) return 1;
   // A failure is shown as a pause too, so that an early response can still be read.
@@ -155,7 +170,38 @@ net::Pulse TlsStream::pulse() {
   return net::Pulse::closed;
 }
 
+// Bytes count as taken only when their records have left, since the caller may write no more.
 Result<std::size_t> TlsStream::write(std::string_view bytes) {
+  if (sealed_ == 0) {
+    if (bytes.size() <= SSL3_RT_MAX_PLAIN_LENGTH) return seal(bytes);
+    bytes = bytes.substr(0, records_per_write * SSL3_RT_MAX_PLAIN_LENGTH);
+    gathered_.reserve((bytes.size() / SSL3_RT_MAX_PLAIN_LENGTH + 1) * largest_record);
+    while (sealed_ < bytes.size()) {
+      gathering_ = true;
+      const auto size = seal(bytes.substr(sealed_));
+      gathering_ = false;
+      if (!size) return size;
+      if (*size == 0) break;
+      sealed_ += *size;
+    }
+  }
+  if (send_gathered()) return std::exchange(sealed_, 0);
+  if (socket_failure_) return *socket_failure_;
+  return std::size_t{0};
+}
+
+// Whether none are left.
+bool TlsStream::send_gathered() {
+  if (gathered_.empty()) return true;
+  const auto written = socket_.write(gathered_);
+  if (!written) socket_failure_ = written.error();
+  gathered_.erase(0, written ? *written : 0);
+  if (gathered_.empty()) std::string().swap(gathered_);
+  return gathered_.empty();
+}
+
+// Makes one record of the start of `bytes`.
+Result<std::size_t> TlsStream::seal(std::string_view bytes) {
   std::size_t size = 0;
   const int result = SSL_write_ex(ssl_.get(), bytes.data(), bytes.size(), &size);
   if (result == 1) return size;

@@ -27,6 +27,7 @@ class Matcher {
 
  private:
   std::shared_ptr<hs_database> database_;
+  std::size_t serial_ = 0;  // No other database of this process has it.
 };
 
 }  // namespace egret::proxy

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <bitset>
 
+#include "base/byte_class.h"
 #include "base/crypto.h"
 #include "base/text.h"
 #include "proxy/dlp/matcher.h"
@@ -14,78 +14,80 @@
 namespace egret::proxy {
 namespace {
 
-enum class Letters { hex, base32, base62, url, dotted, path };
+namespace letters {
+constexpr ByteClass hex([](char c) { return is_digit(c) || (c >= 'a' && c <= 'f'); });
+constexpr ByteClass base32([](char c) { return is_upper(c) || (c >= '2' && c <= '7'); });
+constexpr ByteClass base62(is_alnum);
+constexpr ByteClass url([](char c) { return is_alnum(c) || c == '-' || c == '_'; });
+constexpr ByteClass dotted([](char c) { return url.has(c) || c == '.'; });
+constexpr ByteClass path([](char c) { return is_alnum(c) || c == '/'; });
+}  // namespace letters
 
 struct TokenFormat {
   std::string_view kind;
   std::string_view prefixes;  // With spaces between them.
-  Letters letters;            // Of what follows the prefix,
+  const ByteClass* letters;   // Of what follows the prefix,
   std::size_t shortest;       // and its length.
   std::size_t longest;
   bool has_checksum = false;
 };
 
 constexpr auto token_formats = std::to_array<TokenFormat>({
-    {"age_key", "AGE-SECRET-KEY-1", Letters::base62, 58, 58},
-    {"anthropic_key", "sk-ant-", Letters::url, 32, 200},
-    {"atlassian_token", "ATATT3", Letters::url, 100, 300},
-    {"aws_access_key", "AKIA ASIA", Letters::base32, 16, 16},
-    {"databricks_token", "dapi", Letters::hex, 32, 32},
-    {"digitalocean_token", "dop_v1_ doo_v1_ dor_v1_", Letters::hex, 64, 64},
-    {"docker_token", "dckr_pat_ dckr_oat_", Letters::url, 27, 64},
-    {"doppler_token", "dp.pt. dp.ct. dp.sa.", Letters::base62, 40, 44},
-    {"figma_token", "figd_", Letters::url, 40, 64},
-    {"github_token", "ghp_ gho_ ghu_ ghs_ ghr_", Letters::base62, 36, 36, true},
-    {"github_token", "github_pat_", Letters::url, 82, 82},
-    {"gitlab_token", "glpat- gldt- glrt- glptt- gloas-", Letters::dotted, 20, 300},
-    {"google_api_key", "AIza", Letters::url, 35, 35},
-    {"google_client_secret", "GOCSPX-", Letters::url, 28, 28},
-    {"google_token", "ya29.", Letters::dotted, 40, 1000},
-    {"grafana_token", "glsa_", Letters::url, 41, 41},
-    {"groq_key", "gsk_", Letters::base62, 52, 52},
-    {"hashicorp_token", "hvs. hvb.", Letters::url, 24, 300},
-    {"huggingface_token", "hf_", Letters::base62, 34, 34},
-    {"linear_key", "lin_api_", Letters::base62, 40, 40},
-    {"netlify_token", "nfp_", Letters::base62, 36, 36},
-    {"notion_token", "ntn_", Letters::base62, 46, 46},
-    {"npm_token", "npm_", Letters::base62, 36, 36, true},
-    {"nvidia_key", "nvapi-", Letters::url, 64, 64},
-    {"openai_key", "sk-proj- sk-svcacct- sk-admin-", Letters::url, 40, 250},
-    {"openai_key", "sk-", Letters::base62, 48, 48},
-    {"openrouter_key", "sk-or-v1-", Letters::hex, 64, 64},
-    {"perplexity_key", "pplx-", Letters::base62, 48, 48},
-    {"postman_key", "PMAK-", Letters::url, 59, 59},
-    {"pulumi_token", "pul-", Letters::hex, 40, 40},
-    {"pypi_token", "pypi-AgE", Letters::url, 50, 1000},
-    {"replicate_token", "r8_", Letters::base62, 37, 37},
-    {"rubygems_key", "rubygems_", Letters::hex, 48, 48},
-    {"sendgrid_key", "SG.", Letters::dotted, 66, 66},
-    {"sentry_token", "sntryu_", Letters::hex, 64, 64},
-    {"shopify_token", "shpat_ shpss_ shpca_", Letters::hex, 32, 32},
-    {"slack_token", "xoxb- xoxp- xoxa- xoxr- xapp-", Letters::url, 24, 200},
-    {"slack_webhook", "hooks.slack.com/services/", Letters::path, 40, 80},
-    {"stripe_key", "sk_live_ rk_live_", Letters::base62, 24, 200},
-    {"stripe_webhook_secret", "whsec_", Letters::base62, 32, 64},
-    {"supabase_token", "sbp_", Letters::hex, 40, 40},
-    {"tailscale_key", "tskey-auth- tskey-api- tskey-client-", Letters::url, 30, 100},
-    {"xai_key", "xai-", Letters::base62, 80, 80},
+    {"age_key", "AGE-SECRET-KEY-1", &letters::base62, 58, 58},
+    {"anthropic_key", "sk-ant-", &letters::url, 32, 200},
+    {"atlassian_token", "ATATT3", &letters::url, 100, 300},
+    {"aws_access_key", "AKIA ASIA", &letters::base32, 16, 16},
+    {"databricks_token", "dapi", &letters::hex, 32, 32},
+    {"digitalocean_token", "dop_v1_ doo_v1_ dor_v1_", &letters::hex, 64, 64},
+    {"docker_token", "dckr_pat_ dckr_oat_", &letters::url, 27, 64},
+    {"doppler_token", "dp.pt. dp.ct. dp.sa.", &letters::base62, 40, 44},
+    {"figma_token", "figd_", &letters::url, 40, 64},
+    {"github_token", "ghp_ gho_ ghu_ ghs_ ghr_", &letters::base62, 36, 36, true},
+    {"github_token", "github_pat_", &letters::url, 82, 82},
+    {"gitlab_token", "glpat- gldt- glrt- glptt- gloas-", &letters::dotted, 20, 300},
+    {"google_api_key", "AIza", &letters::url, 35, 35},
+    {"google_client_secret", "GOCSPX-", &letters::url, 28, 28},
+    {"google_token", "ya29.", &letters::dotted, 40, 1000},
+    {"grafana_token", "glsa_", &letters::url, 41, 41},
+    {"groq_key", "gsk_", &letters::base62, 52, 52},
+    {"hashicorp_token", "hvs. hvb.", &letters::url, 24, 300},
+    {"huggingface_token", "hf_", &letters::base62, 34, 34},
+    {"linear_key", "lin_api_", &letters::base62, 40, 40},
+    {"netlify_token", "nfp_", &letters::base62, 36, 36},
+    {"notion_token", "ntn_", &letters::base62, 46, 46},
+    {"npm_token", "npm_", &letters::base62, 36, 36, true},
+    {"nvidia_key", "nvapi-", &letters::url, 64, 64},
+    {"openai_key", "sk-proj- sk-svcacct- sk-admin-", &letters::url, 40, 250},
+    {"openai_key", "sk-", &letters::base62, 48, 48},
+    {"openrouter_key", "sk-or-v1-", &letters::hex, 64, 64},
+    {"perplexity_key", "pplx-", &letters::base62, 48, 48},
+    {"postman_key", "PMAK-", &letters::url, 59, 59},
+    {"pulumi_token", "pul-", &letters::hex, 40, 40},
+    {"pypi_token", "pypi-AgE", &letters::url, 50, 1000},
+    {"replicate_token", "r8_", &letters::base62, 37, 37},
+    {"rubygems_key", "rubygems_", &letters::hex, 48, 48},
+    {"sendgrid_key", "SG.", &letters::dotted, 66, 66},
+    {"sentry_token", "sntryu_", &letters::hex, 64, 64},
+    {"shopify_token", "shpat_ shpss_ shpca_", &letters::hex, 32, 32},
+    {"slack_token", "xoxb- xoxp- xoxa- xoxr- xapp-", &letters::url, 24, 200},
+    {"slack_webhook", "hooks.slack.com/services/", &letters::path, 40, 80},
+    {"stripe_key", "sk_live_ rk_live_", &letters::base62, 24, 200},
+    {"stripe_webhook_secret", "whsec_", &letters::base62, 32, 64},
+    {"supabase_token", "sbp_", &letters::hex, 40, 40},
+    {"tailscale_key", "tskey-auth- tskey-api- tskey-client-", &letters::url, 30, 100},
+    {"xai_key", "xai-", &letters::base62, 80, 80},
 });
-
-bool is_among_letters(char c, Letters letters) {
-  if (letters == Letters::hex) return is_digit(c) || (c >= 'a' && c <= 'f');
-  if (letters == Letters::base32) return is_upper(c) || (c >= '2' && c <= '7');
-  if (letters == Letters::path) return is_alnum(c) || c == '/';
-  return is_alnum(c) || (letters != Letters::base62 && (c == '-' || c == '_')) ||
-         (letters == Letters::dotted && c == '.');
-}
 
 // Documents and tests are full of `xxxx` and `your-key-here`.
 bool looks_drawn_at_random(std::string_view text) {
   constexpr std::size_t fewest_distinct = 8;
-  std::bitset<256> seen;
-  for (const char c : text) seen.set(static_cast<unsigned char>(c));
-  const bool mixed = std::ranges::any_of(text, is_digit) || std::ranges::any_of(text, is_upper);
-  return mixed && seen.count() >= fewest_distinct && !contains(text, "EXAMPLE");
+  std::string seen;
+  for (const char c : text) {
+    if (seen.size() == fewest_distinct) break;
+    if (std::ranges::count(seen, c) == 0) seen += c;
+  }
+  const bool mixed = std::ranges::any_of(text, [](char c) { return is_digit(c) || is_upper(c); });
+  return mixed && seen.size() == fewest_distinct && !contains(text, "EXAMPLE");
 }
 
 // The last six characters are the CRC-32 of the others, in base 62.
@@ -101,8 +103,7 @@ bool has_right_checksum(std::string_view text) {
 // How much of `rest`, which follows the prefix, is the token. 0 if it is none.
 std::size_t size_of_token(const TokenFormat& format, std::string_view rest) {
   const std::string_view most = rest.substr(0, format.longest + 2);
-  const auto fits = [&format](char c) { return is_among_letters(c, format.letters); };
-  std::string_view body(most.begin(), std::ranges::find_if_not(most, fits));
+  std::string_view body = most.substr(0, format.letters->end_of_run(most));
   if (body.ends_with('.')) body.remove_suffix(1);
   const bool goes_on = body.size() < rest.size() && is_alnum(rest[body.size()]);
   if (goes_on || body.size() < format.shortest || body.size() > format.longest) return 0;
@@ -116,8 +117,10 @@ std::size_t size_of_token(const TokenFormat& format, std::string_view rest) {
 bool may_start_token(const TokenFormat& format, std::string_view text, std::size_t begin,
                      std::size_t end) {
   constexpr std::size_t telling_prefix = 6;
-  for (const std::string_view label : {"Credential=", "Credential%3D", "AWSAccessKeyId="}) {
-    if (format.kind == "aws_access_key" && text.substr(0, begin).ends_with(label)) return false;
+  if (format.kind == "aws_access_key") {
+    for (const std::string_view label : {"Credential=", "Credential%3D", "AWSAccessKeyId="}) {
+      if (text.substr(0, begin).ends_with(label)) return false;
+    }
   }
   return format.has_checksum || end - begin >= telling_prefix || starts_word(text, begin);
 }

@@ -1,8 +1,8 @@
 #include "proxy/dlp/wrapped_lines.h"
 
 #include <algorithm>
-#include <array>
 
+#include "base/byte_class.h"
 #include "base/text.h"
 
 namespace egret::proxy {
@@ -10,12 +10,13 @@ namespace {
 
 constexpr std::size_t shortest_wrapped_line = 32;
 
-bool is_in_wrapped_line(char c) {
+constexpr ByteClass in_wrapped_line([](char c) {
   return is_alnum(c) || c == '+' || c == '/' || c == '-' || c == '_';
-}
+});
 
 std::size_t size_of_line_end(std::string_view text) {
-  for (const std::string_view end : {"\n", "\r\n", "\\n", "\\r\\n"}) {
+  using namespace std::string_view_literals;
+  for (const std::string_view end : {"\n"sv, "\r\n"sv, "\\n"sv, "\\r\\n"sv}) {
     if (text.starts_with(end)) return end.size();
   }
   return 0;
@@ -23,36 +24,30 @@ std::size_t size_of_line_end(std::string_view text) {
 
 }  // namespace
 
-// Any long word covers one of the places that are sampled, so most text is skipped.
 Spans find_wrapped_lines(std::string_view text) {
   Spans found;
-  const auto end_of_word = [text](std::size_t at) {
-    while (at < text.size() && is_in_wrapped_line(text[at])) ++at;
-    return at;
-  };
-  for (std::size_t at = shortest_wrapped_line - 1; at < text.size(); at += shortest_wrapped_line) {
-    if (!is_in_wrapped_line(text[at])) continue;
-    std::size_t begin = at;
-    while (begin > 0 && is_in_wrapped_line(text[begin - 1])) --begin;
-    at = end_of_word(at);
-    const std::size_t first_end = at;
-    for (std::size_t line = begin; at - line >= shortest_wrapped_line;) {
+  for (std::size_t at = 0;;) {
+    const ByteClass::Run first = in_wrapped_line.next_run(text, at, shortest_wrapped_line);
+    if (first.empty()) return found;
+    at = first.end;
+    for (std::size_t line = first.begin; at - line >= shortest_wrapped_line;) {
       const std::size_t gap = size_of_line_end(text.substr(at));
       if (gap == 0) break;
       line = at + gap;
-      at = end_of_word(line);
+      at = in_wrapped_line.end_of_run(text, line);
     }
-    if (at > first_end) found.push_back({"", begin, at});
+    if (at > first.end) found.push_back({"", first.begin, at});
   }
-  return found;
 }
 
 std::string unwrapped(std::string_view lines) {
   std::string joined;
+  joined.reserve(lines.size());
   while (!lines.empty()) {
-    const std::size_t gap = is_in_wrapped_line(lines.front()) ? 0 : size_of_line_end(lines);
-    if (gap == 0) joined += lines.front();
-    lines.remove_prefix(std::max<std::size_t>(gap, 1));
+    const std::size_t gap = in_wrapped_line.has(lines.front()) ? 0 : size_of_line_end(lines);
+    const std::size_t size = gap > 0 ? gap : in_wrapped_line.end_of_run(lines, 1);
+    if (gap == 0) joined += lines.substr(0, size);
+    lines.remove_prefix(size);
   }
   return joined;
 }

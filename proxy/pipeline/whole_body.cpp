@@ -30,6 +30,9 @@ net::Task<Result<std::shared_ptr<const std::string>, WholeBody::Lack>> WholeBody
     if (held_ + chunk->bytes.size() > limits::whole_bodies_size) {
       co_return Lack(Denial{"too_many_connections", "too many bodies are being inspected", 503});
     }
+    // A declared length earns room only as its bytes come.
+    const std::size_t needed = size_ + chunk->bytes.size();
+    if (needed > text.capacity()) text.reserve(std::min<std::size_t>(head.body.size, 4 * needed));
     text += chunk->bytes;
     size_ += chunk->bytes.size();
     held_ += chunk->bytes.size();

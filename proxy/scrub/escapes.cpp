@@ -15,15 +15,13 @@ struct Escape {
 };
 
 std::optional<Escape> escape_at_start(std::string_view text) {
-  for (const std::string_view lead : {"%", "\\u00"}) {
-    if (!text.starts_with(lead) || text.size() < lead.size() + 2) continue;
-    if (const auto byte = parse_number<unsigned char>(text.substr(lead.size(), 2), 16)) {
-      return Escape{static_cast<char>(*byte), lead.size() + 2};
-    }
-  }
-  if (text.size() >= 2 && text[0] == '\\' && contains(R"(/"\)", text.substr(1, 1)))
+  if (text.size() < 2) return std::nullopt;
+  if (text[0] == '\\' && (text[1] == '/' || text[1] == '"' || text[1] == '\\'))
     return Escape{text[1], 2};
-  return std::nullopt;
+  const std::size_t lead = text[0] == '%' ? 1 : text[1] == 'u' && text.starts_with("\\u00") ? 4 : 0;
+  if (lead == 0 || text.size() < lead + 2) return std::nullopt;
+  const auto byte = parse_number<unsigned char>(text.substr(lead, 2), 16);
+  return byte ? std::optional(Escape{static_cast<char>(*byte), lead + 2}) : std::nullopt;
 }
 
 }  // namespace
@@ -43,7 +41,14 @@ Unescaped::Unescaped(std::string_view text, std::string_view marks)
   starts.push_back(text.size());
 }
 
-bool starts_with_escape(std::string_view text) { return escape_at_start(text).has_value(); }
+bool has_escape(std::string_view text) {
+  for (const char mark : {'%', '\\'}) {
+    for (auto at = text.find(mark); at != std::string_view::npos; at = text.find(mark, at + 1)) {
+      if (escape_at_start(text.substr(at))) return true;
+    }
+  }
+  return false;
+}
 
 void append_escaped(std::string& out, char c, std::size_t width) {
   if (width < 3) return out.push_back(c);

@@ -20,8 +20,8 @@ struct Unescaped {
   std::vector<std::size_t> starts;  // One for each byte, and then the text's size.
 };
 
-// Whether `text` starts with an escape: `%XX`, `\u00XX`, `\/`, `\"` or two backslashes.
-bool starts_with_escape(std::string_view text);
+// Whether `text` holds an escape: `%XX`, `\u00XX`, `\/`, `\"` or two backslashes.
+bool has_escape(std::string_view text);
 
 // Appends `c` as an escape of this width, or as it is if it has none.
 void append_escaped(std::string& out, char c, std::size_t width);

@@ -16,10 +16,24 @@ constexpr std::size_t stride = ValueFinder::shortest_value - gram_size + 1;
 
 constexpr std::string_view escape_marks = "%\\";
 
+constexpr ByteClass in_usual_values([](char c) {
+  return is_alnum(c) || contains("+/=-_.~%\\", {&c, 1});
+});
+constexpr ByteClass in_any_value([](char c) { return !is_control(c); });
+
 std::uint64_t gram_at(std::string_view text, std::size_t offset) {
   std::uint64_t gram = 0;
   std::memcpy(&gram, text.data() + offset, sizeof gram);
   return gram;
+}
+
+// The first from `at` on that gets through the filter, or the text's size.
+std::size_t next_sample(const GramFilter& filter, std::string_view text, std::size_t at) {
+#pragma GCC unroll 4
+  for (; at + gram_size <= text.size(); at += stride) {
+    if (filter.may_have(gram_at(text, at))) return at;
+  }
+  return text.size();
 }
 
 // What takes the place of a spelling at `begin`, and of the characters that share its bits.
@@ -63,14 +77,7 @@ void put_in_order(std::vector<ValueFinder::Match>& matches) {
 
 }  // namespace
 
-ValueFinder::ValueFinder() {
-  fill_random({reinterpret_cast<char*>(&multiplier_), sizeof multiplier_});
-  multiplier_ |= 1U;
-  for (std::size_t c = 0; c < in_values_.size(); ++c) {
-    const auto byte = static_cast<char>(c);
-    in_values_.at(c) = is_alnum(byte) || contains("+/=-_.~%\\", {&byte, 1});
-  }
-}
+ValueFinder::ValueFinder() : in_values_(in_usual_values) {}
 
 // Samples come from a spelling's end. At its start, with a prefix that everyone knows, the time
 // that a search takes could confirm one byte after another.
@@ -82,9 +89,9 @@ void ValueFinder::add(const Secret& value, std::string_view phantom, std::string
     const std::string_view text = spelling.value.reveal();
     for (std::size_t offset = text.size() - shortest_value; offset + gram_size <= text.size();
          ++offset) {
-      filter_.set(slot_of(gram_at(text, offset)));
-      anchors_.emplace(gram_at(text, offset), Anchor{spellings_.size(), offset});
+      add_anchor(gram_at(text, offset), {spellings_.size(), offset});
     }
+    shortest_ = std::min(shortest_, text.size());
     longest_ = std::max(longest_, text.size());
     may_shorten_ = may_shorten_ || text.find_first_of(R"(/"\)") != std::string_view::npos;
     spelling.value = Secret::locked(text);
@@ -93,18 +100,22 @@ void ValueFinder::add(const Secret& value, std::string_view phantom, std::string
   }
 }
 
+void ValueFinder::add_anchor(Gram gram, Anchor anchor) {
+  anchors_.emplace(gram, anchor);
+  if (anchors_.size() <= filter_.room()) return filter_.add(gram);
+  filter_ = GramFilter(anchors_.size());
+  for (const auto& entry : anchors_) filter_.add(entry.first);
+}
+
 // All at once, so that the class says next to nothing about the value.
 void ValueFinder::widen_class_for(std::string_view value) {
-  if (std::ranges::all_of(value, [this](char c) { return may_be_in_value(c); })) return;
-  for (std::size_t c = 0; c < in_values_.size(); ++c)
-    in_values_.at(c) = !is_control(static_cast<char>(c));
+  if (in_values_.end_of_run(value) < value.size()) in_values_ = in_any_value;
 }
 
 std::vector<ValueFinder::Hit> ValueFinder::hits_in(std::string_view text) const {
   std::vector<Hit> hits;
-  for (std::size_t at = 0; at + gram_size <= text.size(); at += stride) {
+  for (std::size_t at = 0; (at = next_sample(filter_, text, at)) != text.size(); at += stride) {
     const Gram gram = gram_at(text, at);
-    if (!filter_[slot_of(gram)]) continue;
     const auto range = anchors_.equal_range(gram);
     for (auto entry = range.first; entry != range.second; ++entry) {
       const Anchor& anchor = entry->second;
@@ -120,7 +131,7 @@ std::vector<ValueFinder::Hit> ValueFinder::hits_in(std::string_view text) const 
 
 std::vector<ValueFinder::Match> ValueFinder::find_all(std::string_view text) const {
   std::vector<Match> matches;
-  if (text.size() < shortest_value) return matches;
+  if (text.size() < shortest_) return matches;
   find_escaped(text, matches);
   for (const Hit& hit : hits_in(text)) {
     if (hit.spelling->taken.empty())
@@ -130,21 +141,20 @@ std::vector<ValueFinder::Match> ValueFinder::find_all(std::string_view text) con
   return matches;
 }
 
-// Only the words around escapes are decoded, and each once.
+// Only long words with escapes are decoded, and each once. The search for marks and the search for
+// long words take turns, and each skips to where the other has got.
 void ValueFinder::find_escaped(std::string_view text, std::vector<Match>& matches) const {
   std::size_t percent = text.find('%');
   std::size_t backslash = text.find('\\');
-  for (std::size_t at = 0; (at = std::min(percent, backslash)) != std::string_view::npos;) {
-    std::size_t end = at + 1;
-    if (starts_with_escape(text.substr(at))) {
-      std::size_t begin = at;
-      while (begin > 0 && may_be_in_value(text[begin - 1])) --begin;
-      while (end < text.size() && may_be_in_value(text[end])) ++end;
-      if (end - begin >= shortest_value)
-        find_in_word(text.substr(begin, end - begin), begin, matches);
-    }
-    if (percent < end) percent = text.find('%', end);
-    if (backslash < end) backslash = text.find('\\', end);
+  for (std::size_t done = 0, mark = 0; (mark = std::min(percent, backslash)) < text.size();) {
+    const std::size_t from = std::max(done, mark - std::min(mark, shortest_ - 1));
+    const ByteClass::Run run = in_values_.next_run(text, from, shortest_);
+    if (run.empty()) return;
+    const std::string_view word = text.substr(run.begin, run.end - run.begin);
+    if (has_escape(word)) find_in_word(word, run.begin, matches);
+    done = run.end;
+    if (percent < done) percent = text.find('%', done);
+    if (backslash < done) backslash = text.find('\\', done);
   }
 }
 
@@ -181,7 +191,7 @@ std::size_t ValueFinder::uncertain_tail(std::string_view text) const {
   constexpr std::size_t edges = 2;
   const std::size_t most = std::min(text.size(), (longest_ + edges) * widest_escape);
   std::size_t size = 0;
-  while (size < most && may_be_in_value(text[text.size() - size - 1])) ++size;
+  while (size < most && in_values_.has(text[text.size() - size - 1])) ++size;
   return size;
 }
 

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <array>
-#include <bitset>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
+#include "base/byte_class.h"
+#include "proxy/scrub/gram_filter.h"
 #include "proxy/scrub/spellings.h"
 
 namespace egret::proxy {
@@ -43,7 +43,7 @@ class ValueFinder {
   bool may_shorten() const { return may_shorten_; }
 
  private:
-  using Gram = std::uint64_t;
+  using Gram = GramFilter::Gram;
   struct Anchor {
     std::size_t spelling = 0;
     std::size_t offset = 0;
@@ -53,21 +53,18 @@ class ValueFinder {
     const Spelling* spelling = nullptr;
   };
 
-  std::size_t slot_of(Gram gram) const { return gram * multiplier_ >> (64 - filter_bits); }
-  bool may_be_in_value(char c) const { return in_values_.at(static_cast<unsigned char>(c)); }
+  void add_anchor(Gram gram, Anchor anchor);
   void widen_class_for(std::string_view value);
   std::vector<Hit> hits_in(std::string_view text) const;
   void find_escaped(std::string_view text, std::vector<Match>& matches) const;
   void find_in_word(std::string_view word, std::size_t offset, std::vector<Match>& matches) const;
 
-  static constexpr int filter_bits = 18;
-
   std::vector<Spelling> spellings_;
   std::vector<std::string> names_;
-  Gram multiplier_ = 0;
-  std::bitset<std::size_t{1} << filter_bits> filter_;
+  GramFilter filter_;
   std::unordered_multimap<Gram, Anchor> anchors_;
-  std::array<bool, 256> in_values_{};
+  ByteClass in_values_;
+  std::size_t shortest_ = SIZE_MAX;  // Of the spellings.
   std::size_t longest_ = 0;
   bool may_shorten_ = false;
 };

@@ -1,16 +1,15 @@
 #pragma once
 
 #include <span>
-#include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "base/text_map.h"
 #include "vault/credential.h"
 
 namespace egret::proxy {
 
 // Which credentials keep other people's keys away from a host: those bound to it, less the ones
-// with `foreign: allow`. Only hosts with a wildcard cost more as credentials grow in number.
+// with `foreign: allow`. Asking costs the same among ten credentials or five hundred.
 class CredentialHosts {
  public:
   // The credentials must outlive this.
@@ -19,8 +18,7 @@ class CredentialHosts {
   std::vector<const vault::Credential*> guarding(const Destination& destination) const;
 
  private:
-  std::unordered_multimap<std::string, const vault::Credential*> by_host_;
-  std::vector<const vault::Credential*> with_wildcards_;
+  TextMap<std::vector<const vault::Credential*>> by_suffix_;
 };
 
 }  // namespace egret::proxy

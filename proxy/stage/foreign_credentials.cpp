@@ -50,9 +50,7 @@ class PlaceCheck {
 
  private:
   bool is_bound(const PhantomIndex::Match& match) const {
-    const auto names_it = [this](const policy::Rule& rule) { return rule.host().matches(host_); };
-    return match.credential != nullptr &&
-           std::ranges::any_of(match.credential->spec.hosts.rules(), names_it);
+    return match.credential != nullptr && match.credential->spec.hosts.names(host_);
   }
 
   bool is_plain_user(std::string_view user, std::string_view phantom) const {
