@@ -67,6 +67,8 @@ constexpr auto known_reasons = std::to_array<KnownReason>({
      "No rule allows this. The client must send less at a time."},
     {"body_unreadable", "its body must be searched, and cannot be read",
      "The client must send a form uncompressed, and any other body as its headers say."},
+    {"memory_limit", "the gateway holds as much memory for the agent as it may",
+     "No rule helps. The client must read its responses, or have fewer requests open at a time."},
     {"too_many_connections", "the run has too many connections open",
      "No rule helps. The client must close or reuse its connections."},
 });

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <thread>
 
 #include "base/text.h"
 
@@ -54,6 +55,9 @@ Result<Message> receive_message(const Fd& socket, Deadline deadline) {
 void answer_caller(const Fd& listener, const std::function<Message(const Message&)>& answer) {
   const auto soon = [] { return Deadline::clock::now() + std::chrono::seconds(1); };
   const Fd caller(::accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  // Out of descriptors, the listener stays readable, and its owner would spin.
+  if (!caller && (errno == EMFILE || errno == ENFILE))
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
   if (!caller) return;
   const auto request = receive_message(caller, soon());
   if (!request) return;

@@ -2,11 +2,13 @@
 
 #define ZLIB_CONST
 #include <brotli/decode.h>
+#include <malloc.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "base/crypto.h"
 #include "base/handle.h"
@@ -21,6 +23,8 @@ class ZlibDecoder final : public Decoder {
   ZlibDecoder(const ZlibDecoder&) = delete;
   ZlibDecoder& operator=(const ZlibDecoder&) = delete;
   ~ZlibDecoder() override { inflateEnd(&stream_); }
+
+  std::size_t held() const override { return std::size_t{40} * 1024; }
 
  private:
   // Servers send `deflate` both with zlib's wrapper and without, and clients take either. No bare
@@ -55,6 +59,20 @@ class ZlibDecoder final : public Decoder {
 };
 
 class BrotliDecoder final : public Decoder {
+ public:
+  std::size_t held() const override { return held_; }
+
+ private:
+  static void* allocate(void* held, std::size_t size) {
+    void* block = std::malloc(size);
+    *static_cast<std::size_t*>(held) += ::malloc_usable_size(block);
+    return block;
+  }
+  static void release(void* held, void* block) {
+    *static_cast<std::size_t*>(held) -= ::malloc_usable_size(block);
+    std::free(block);
+  }
+
   Result<Step> step(std::string_view input, std::span<char> output) override {
     if (!state_) throw std::bad_alloc();
     const unsigned char* next_in = as_unsigned(input.data());
@@ -70,8 +88,9 @@ class BrotliDecoder final : public Decoder {
     return Step{input.size() - unread, output.size() - room};
   }
 
+  std::size_t held_ = 0;
   Handle<BrotliDecoderState, BrotliDecoderDestroyInstance> state_{
-      BrotliDecoderCreateInstance(nullptr, nullptr, nullptr)};
+      BrotliDecoderCreateInstance(allocate, release, &held_)};
 };
 
 class ZstdDecoder final : public Decoder {
@@ -81,6 +100,8 @@ class ZstdDecoder final : public Decoder {
     if (!state_) throw std::bad_alloc();
     ZSTD_DCtx_setParameter(state_.get(), ZSTD_d_windowLogMax, largest_window_log);
   }
+
+  std::size_t held() const override { return ZSTD_sizeof_DCtx(state_.get()); }
 
  private:
   // It is given no more than it asks for, which is the rest of one block and the next one's header.
@@ -143,6 +164,12 @@ std::unique_ptr<Decoder> Decoder::of(Coding coding) {
   return std::make_unique<ZlibDecoder>();
 }
 
+Status Decoder::check_expansion(std::uint64_t read, std::uint64_t written) {
+  if (written <= free_output + max_ratio * read) return {};
+  return error("it expands past the limit of {} MiB and {} times its size", free_output >> 20,
+               max_ratio);
+}
+
 Status Decoder::decode(std::string_view bytes, const Sink& sink) {
   std::array<char, std::size_t{32} * 1024> output;
   for (bool more = !bytes.empty(); more;) {
@@ -150,10 +177,8 @@ Status Decoder::decode(std::string_view bytes, const Sink& sink) {
     bytes.remove_prefix(done.read);
     read_ += done.read;
     written_ += done.written;
-    if (written_ > free_output + max_ratio * read_) {
-      return error("it expands past the limit of {} MiB and {} times its size", free_output >> 20,
-                   max_ratio);
-    }
+    thread_output_ += done.written;
+    EGRET_TRY(check_expansion(read_, written_));
     if (done.written > 0) EGRET_TRY(sink({output.data(), done.written}));
     if (done.settled) settled_ = read_;
     more = !bytes.empty() || done.written == output.size();

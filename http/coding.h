@@ -30,6 +30,7 @@ class Decoder {
   // A body may decode to this much, and this many times its own size besides.
   static constexpr std::uint64_t free_output = std::uint64_t{64} << 20;
   static constexpr std::uint64_t max_ratio = 200;
+  static Status check_expansion(std::uint64_t read, std::uint64_t written);
 
   // Is given what is decoded, in pieces that are good for the call. An error stops the decoding.
   using Sink = std::function<Status(std::string_view)>;
@@ -44,6 +45,12 @@ class Decoder {
   // only when it is whole, while its first bytes may spell out its text.
   std::uint64_t settled() const { return settled_; }
 
+  // The memory that it has now, which is mostly the window that the input asked for.
+  virtual std::size_t held() const = 0;
+
+  // How much all decoders together have given on the calling thread: a measure of their work.
+  static std::uint64_t output_on_this_thread() { return thread_output_; }
+
  protected:
   struct Step {
     std::size_t read = 0;
@@ -54,6 +61,7 @@ class Decoder {
  private:
   virtual Result<Step> step(std::string_view input, std::span<char> output) = 0;
 
+  static inline thread_local std::uint64_t thread_output_ = 0;
   std::uint64_t read_ = 0;
   std::uint64_t written_ = 0;
   std::uint64_t settled_ = 0;

@@ -22,6 +22,8 @@ constexpr int tries_per_server = 2;
 constexpr auto timeout_check_interval = std::chrono::milliseconds(100);
 constexpr int max_ttl_seconds = 3600;
 constexpr std::size_t max_cached_names = 4096;
+// Each takes two of 65,536 query ids, and c-ares looks for a free one for ever.
+constexpr std::size_t max_open_in_all = 16384;
 constexpr std::size_t max_addresses = 16;
 
 // The families take turns, so that a broken one delays a connection only once.
@@ -58,9 +60,11 @@ std::chrono::seconds time_to_live(const ares_addrinfo& answer) {
 struct Resolver::Lookup {
   std::string name;
   std::size_t& open_count;
+  std::shared_ptr<std::size_t> askers_open_count;
   std::optional<Result<Addresses>> answer;
   Time expires;
   Signal answered;
+  bool found_no_server = false;
 
   bool stale(Time now) const { return answer && expires <= now; }
 
@@ -71,11 +75,13 @@ struct Resolver::Lookup {
       lookup.answer = alternate_families(*found);
       lookup.expires = Clock::now() + time_to_live(*found);
     } else {
+      lookup.found_no_server = status == ARES_ETIMEOUT || status == ARES_ECONNREFUSED;
       const char* cause = ares_strerror(status == ARES_SUCCESS ? ARES_ENODATA : status);
       lookup.answer = Error{fmt::format("cannot resolve {}: {}", lookup.name, cause),
                             status == ARES_ETIMEOUT ? ETIMEDOUT : 0};
     }
     --lookup.open_count;
+    --*lookup.askers_open_count;
     lookup.answered.notify();
   }
 };
@@ -108,15 +114,21 @@ class Resolver::Channel {
 
   explicit Channel(Fd sockets) : sockets_(std::move(sockets)), watch_(sockets_.get()) {}
 
-  std::shared_ptr<Lookup> look_up(const std::string& name) {
+  bool is_idle() const { return open_count_ == 0; }
+
+  // Null if too many are open.
+  std::shared_ptr<Lookup> look_up(const std::string& name,
+                                  const std::shared_ptr<std::size_t>& askers_open_count) {
     const Time now = Clock::now();
     const auto known = lookups_.find(name);
     if (known != lookups_.end() && !known->second->stale(now)) return known->second;
-    if (lookups_.size() >= max_cached_names) {
+    if (*askers_open_count >= max_open_lookups || open_count_ >= max_open_in_all) return nullptr;
+    if (lookups_.size() >= max_cached_names + open_count_) {
       std::erase_if(lookups_, [](const auto& entry) { return entry.second->answer.has_value(); });
     }
 
-    std::shared_ptr<Lookup> lookup(new Lookup{name, open_count_});
+    std::shared_ptr<Lookup> lookup(new Lookup{name, open_count_, askers_open_count});
+    ++*askers_open_count;
     lookups_[name] = lookup;
     ++open_count_;
     const ares_addrinfo_hints hints{.ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
@@ -155,15 +167,28 @@ class Resolver::Channel {
   TaskGroup driver_;
 };
 
-Resolver::Resolver() = default;
-Resolver::~Resolver() = default;
+struct Resolver::Shared {
+  std::unique_ptr<Channel> channel;  // Made on first use.
+};
+
+Resolver::Resolver() : shared_(std::make_shared<Shared>()) {}
+
+Resolver Resolver::sibling() const {
+  Resolver other;
+  other.shared_ = shared_;
+  return other;
+}
 
 Task<Result<std::vector<IpAddress>>> Resolver::resolve(const std::string& name) {
-  if (!channel_) {
-    EGRET_CO_ASSIGN(channel_, Channel::open());
+  std::unique_ptr<Channel>& channel = shared_->channel;
+  if (!channel) {
+    EGRET_CO_ASSIGN(channel, Channel::open());
   }
-  const auto lookup = channel_->look_up(name);
+  const auto lookup = channel->look_up(name, open_);
+  if (!lookup) co_return error("cannot resolve {}: too many other names are being resolved", name);
   while (!lookup->answer) co_await lookup->answered.wait();
+  // c-ares reads resolv.conf once. It may have changed, or have been unreadable at the time.
+  if (lookup->found_no_server && channel && channel->is_idle()) channel.reset();
   co_return *lookup->answer;
 }
 

@@ -14,8 +14,12 @@ namespace egret::net {
 // for its TTL. It asks for exactly the name given: no search domain is added.
 class Resolver {
  public:
+  static constexpr std::size_t max_open_lookups = 1024;
+
   Resolver();
-  ~Resolver();
+
+  // Another, with the same sockets and answers but its own limit on open look-ups.
+  Resolver sibling() const;
 
   // The addresses in the order to try them. The error's code is ETIMEDOUT if no server answered.
   Task<Result<std::vector<IpAddress>>> resolve(const std::string& name);
@@ -24,7 +28,11 @@ class Resolver {
   class Channel;
   struct Lookup;
 
-  std::unique_ptr<Channel> channel_;  // Made on first use.
+  struct Shared;
+
+  std::shared_ptr<Shared> shared_;
+  std::shared_ptr<std::size_t> open_ =
+      std::make_shared<std::size_t>();  // They outlast their askers.
 };
 
 }  // namespace egret::net

@@ -36,6 +36,9 @@ class Socket final : public Stream {
   void finish() override;
   void abort() override;
 
+  // Keeps `token` alive for as long as the connection, wherever that is moved to.
+  void keep(std::shared_ptr<void> token) { kept_ = std::move(token); }
+
   // Puts bytes back, for the reader of another protocol to find.
   void unread(std::string_view bytes) { unread_.insert(0, bytes); }
 
@@ -50,6 +53,7 @@ class Socket final : public Stream {
   Fd fd_;
   Watch watch_;
   std::unique_ptr<Carried> carried_;
+  std::shared_ptr<void> kept_;
   std::string unread_;
   unsigned full_reads_ = 0;
 };

@@ -1,4 +1,4 @@
-// The gateway's limits. docs/architecture.md lists them for users.
+// The gateway's limits. docs/limits.md lists them for users.
 #pragma once
 
 #include <chrono>
@@ -7,13 +7,26 @@
 
 namespace egret::proxy::limits {
 
-inline constexpr std::size_t connections = 8192;  // From clients, at one time.
+inline constexpr std::size_t connections = 8192;  // From clients, and as many to origins.
 inline constexpr std::size_t requests = 8192;     // In progress, over all of them.
 inline constexpr std::chrono::seconds client_handshake_time{30};
 inline constexpr std::chrono::seconds request_head_time{60};
 inline constexpr std::chrono::seconds unexpected_port_time{1};  // For a tunnel's first byte.
 inline constexpr std::chrono::minutes client_idle_time{30};
 inline constexpr std::chrono::seconds linger_time{30};
+
+// What the gateway may hold for one agent, over all loops. See Budget.
+inline constexpr std::size_t agent_memory = std::size_t{512} << 20;
+inline constexpr std::size_t least_agent_memory = std::size_t{16} << 20;
+inline constexpr std::size_t strangers_memory = std::size_t{16} << 20;
+// What is claimed for a thing's own state, apart from the bytes that pass through it.
+inline constexpr std::size_t connection_cost = 32 << 10;
+inline constexpr std::size_t handshake_cost = 192 << 10;  // OpenSSL takes a hello of 128 KiB.
+inline constexpr std::size_t session_cost = 32 << 10;     // In HTTP/2.
+inline constexpr std::size_t stream_cost = 4 << 10;
+inline constexpr std::size_t request_cost = 16 << 10;
+inline constexpr std::uint64_t decoded_between_rests = 8 << 20;  // See Pace.
+inline constexpr std::chrono::milliseconds rest_time{1};
 
 inline constexpr int login_tries = 4;                     // On one connection.
 inline constexpr int strangers_recorded_per_second = 10;  // On one loop.
@@ -25,9 +38,8 @@ inline constexpr std::chrono::seconds connect_time{30};  // TCP and TLS together
 inline constexpr std::size_t idle_origin_connections = 512;
 inline constexpr std::chrono::seconds origin_idle_time{55};
 inline constexpr std::size_t replayable_body_size = std::size_t{1} << 20;
-// A request's body that must be inspected whole, and all of them on one loop for one agent.
+// A request's body that must be inspected whole.
 inline constexpr std::size_t whole_body_size = std::size_t{64} << 20;
-inline constexpr std::size_t whole_bodies_size = std::size_t{256} << 20;
 inline constexpr std::chrono::minutes whole_body_time{5};
 inline constexpr std::size_t prescanned_body_size = std::size_t{1} << 20;
 inline constexpr std::size_t signed_chunk_size = std::size_t{16} << 20;

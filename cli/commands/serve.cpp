@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "audit/settings.h"
 #include "audit/time_range.h"
 #include "base/environment.h"
 #include "base/text.h"
@@ -30,6 +31,15 @@ Result<std::size_t> chosen_threads(const ServeOptions& options) {
   if (count < 1 || count > max_threads)
     return error("--threads takes a number from 1 to {}", max_threads);
   return count;
+}
+
+Result<std::size_t> chosen_agent_memory(const ServeOptions& options) {
+  if (!options.agent_memory) return std::size_t{proxy::limits::agent_memory};
+  const auto size = audit::parse_byte_size(*options.agent_memory);
+  if (!size) return error("--agent-memory: {}", size.error().message);
+  if (*size < proxy::limits::least_agent_memory)
+    return error("--agent-memory takes at least {}MiB", proxy::limits::least_agent_memory >> 20);
+  return std::size_t{*size};
 }
 
 Result<std::chrono::seconds> chosen_drain_time(const ServeOptions& options) {
@@ -80,6 +90,7 @@ Result<int> serve(const Globals& globals, const ServeOptions& options) {
   if (format != "text" && format != "json") return error("--log-format takes text or json");
   if (format == "json") use_json_messages();
   EGRET_ASSIGN(const std::size_t threads, chosen_threads(options));
+  EGRET_ASSIGN(const std::size_t agent_memory, chosen_agent_memory(options));
   EGRET_ASSIGN(const auto drain_time, chosen_drain_time(options));
   EGRET_ASSIGN(const Path state, open_state_folder());
   proxy::limits::raise_descriptor_limit();
@@ -97,7 +108,7 @@ Result<int> serve(const Globals& globals, const ServeOptions& options) {
   EGRET_TRY(begin_serve_log(*log, agents, listeners.entrances));
 
   const Status served =
-      Service({globals, options, state, authority, agents, *log, threads, drain_time})
+      Service({globals, options, state, authority, agents, *log, threads, agent_memory, drain_time})
           .run(std::move(listeners));
   const Status sealed = log->seal(served ? exit_success : exit_invalid);
   if (!served) return served.error();

@@ -2,6 +2,7 @@
 
 #include "net/task_group.h"
 #include "proxy/codec/http2_client.h"
+#include "proxy/limits.h"
 #include "proxy/pipeline/replies.h"
 
 namespace egret::cli {
@@ -22,7 +23,8 @@ net::Task<> DemoOrigin::serve_connection(net::Socket socket) {
     return answer(client);
   };
   net::Latch never;
-  co_await proxy::serve_http2(**stream, Scheme::https, handle, never);
+  proxy::Budget budget(proxy::limits::agent_memory);
+  co_await proxy::serve_http2(**stream, Scheme::https, handle, never, budget);
 }
 
 net::Task<> DemoOrigin::answer(proxy::ClientExchange& client) {

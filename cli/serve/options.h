@@ -16,6 +16,7 @@ struct ServeOptions {
   std::optional<std::string> admin;
   std::optional<std::string> export_folder;
   std::optional<std::string> threads;
+  std::optional<std::string> agent_memory;
   std::optional<std::string> drain;
   bool no_watch = false;
   std::optional<std::string> log_format;
@@ -32,6 +33,8 @@ struct ServeOptions {
         {"--admin", &admin, "Serve /healthz, /readyz and /metrics here", "ADDR:PORT"},
         {"--export", &export_folder, "Keep each agent's variables and CA files here", "DIR"},
         {"--threads", &threads, "How many threads serve clients (default: one a core)", "N"},
+        {"--agent-memory", &agent_memory, "How much memory each agent may use (default 512MiB)",
+         "SIZE"},
         {"--drain", &drain, "How long requests may go on after SIGTERM (default 30s)", "DURATION"},
         {"--no-watch", &no_watch, "Reload a policy only on SIGHUP, `reload` or `allow`"},
         {"--log-format",

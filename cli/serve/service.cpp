@@ -52,8 +52,9 @@ Status Service::start(proxy::OpenEntrances listeners) {
   EGRET_TRY(export_files());
   EGRET_ASSIGN(registration_,
                control::Registration::open(parts_.state_folder, parts_.agents.describe("serve")));
-  sidecar_ = std::make_unique<proxy::Sidecar>(std::move(listeners), make_roster(),
-                                              parts_.log.book(), parts_.authority, parts_.threads);
+  sidecar_ =
+      std::make_unique<proxy::Sidecar>(std::move(listeners), make_roster(), parts_.log.book(),
+                                       parts_.authority, parts_.threads, parts_.agent_memory);
   publish_readings();
   return {};
 }

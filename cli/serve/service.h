@@ -23,6 +23,7 @@ class Service {
     LiveAgents& agents;
     RunLog& log;
     std::size_t threads = 1;
+    std::size_t agent_memory = 1;
     std::chrono::seconds drain_time;
   };
 

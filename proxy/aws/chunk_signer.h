@@ -22,6 +22,7 @@ class ChunkSigner final : public BodyFilter {
   ChunkSigner(Chain agents, Chain real) : agents_(std::move(agents)), real_(std::move(real)) {}
 
   Result<std::string_view> pass(std::string_view bytes, bool last) override;
+  std::size_t held() const override { return text_.capacity(); }
 
  private:
   Result<bool> sign_next_chunk();

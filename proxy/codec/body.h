@@ -30,6 +30,9 @@ class Body {
 
   // Complete once the last chunk has been taken.
   virtual const http::Headers& trailers() const = 0;
+
+  // The memory that it keeps beyond its latest chunk, if it has no claim for that itself.
+  virtual std::size_t held() const { return 0; }
 };
 
 // A body that the gateway itself wrote.

@@ -15,14 +15,20 @@ struct Failure {
     malformed,
     refused,  // For what a stage has found in a body.
     timed_out,
-    unanswered,   // A connection that had been idle closed. The origin may have acted.
-    unprocessed,  // The origin has certainly not acted.
-    needs_http1,  // The same, and it asks for HTTP/1.1.
+    unanswered,     // A connection that had been idle closed. The origin may have acted.
+    unprocessed,    // The origin has certainly not acted.
+    needs_http1,    // The same, and it asks for HTTP/1.1.
+    out_of_memory,  // The agent has used up its share of the gateway.
+    out_of_connections,
   };
 
   Side side = Side::origin;
   std::string message;
   Kind kind = Kind::broken;
+
+  bool is_over_share() const {
+    return kind == Kind::out_of_memory || kind == Kind::out_of_connections;
+  }
 };
 
 using Progress = Result<void, Failure>;

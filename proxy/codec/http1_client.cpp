@@ -24,6 +24,9 @@ net::Task<bool> Http1Client::next_request() {
     if (head_.body.is_empty()) wire_.unread().release();
   } else {
     flaw_ = hop.error();
+    // Nothing more is read as a request, so none of it need be kept.
+    wire_.unread().consume(wire_.unread().size());
+    wire_.unread().release();
   }
   co_return true;
 }

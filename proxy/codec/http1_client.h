@@ -19,6 +19,9 @@ class Http1Client final : public ClientExchange {
   // Lets the client read what it was sent, even if it is still sending.
   net::Task<> close();
 
+  // See Http1Wire. Call it after each request's head.
+  bool charge_to(Budget& budget) { return wire_.charge_to(budget); }
+
   // What has been read past the current head, for when a CONNECT takes the stream from HTTP.
   std::string_view unread() { return wire_.unread().text(); }
 

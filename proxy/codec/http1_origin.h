@@ -17,6 +17,8 @@ class Http1Origin final : public OriginExchange {
   Http1Origin(std::unique_ptr<net::Stream> stream, bool reused, Recycler recycle);
   ~Http1Origin() override;
 
+  void charge_to(Budget& budget) { wire_.charge_to(budget); }
+
   // For a connection to a proxy. `authorization` must outlive the exchange.
   void address_proxy(std::string url_prefix, const Secret& authorization);
 

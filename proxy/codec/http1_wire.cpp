@@ -35,6 +35,9 @@ net::Task<Result<std::string_view, Http1Wire::NoHead>> Http1Wire::read_head(
     }
 
     buffer_.release();
+    if (!claim_.resize(buffer_.size(), Need::connection))
+      co_return NoHead{Cause::malformed,
+                       {"there is no memory left for the rest of its head", true}};
     if (deadline) {
       const bool in_time = co_await stream_.readable().or_until(*deadline);
       if (!in_time) co_return NoHead{Cause::timed_out, {"the head did not arrive in time"}};

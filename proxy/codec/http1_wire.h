@@ -6,6 +6,7 @@
 #include "net/read_buffer.h"
 #include "net/stream.h"
 #include "proxy/codec/body.h"
+#include "proxy/share/budget.h"
 
 namespace egret::proxy {
 
@@ -24,6 +25,13 @@ class Http1Wire final : public Body {
   // The next head's text, good until the next read. `limit` runs from its first byte.
   net::Task<Result<std::string_view, NoHead>> read_head(std::optional<net::Time> first_byte_by,
                                                         std::optional<net::Duration> limit);
+  // From now on, a head that comes in parts is claimed from `budget`, and so is what is unread now.
+  // False if there is no room for that.
+  bool charge_to(Budget& budget) {
+    claim_ = Claim(budget);
+    return claim_.resize(buffer_.size(), Need::connection);
+  }
+
   void begin_body(http::Extent extent, bool chunked) { decoder_ = {extent, chunked}; }
   bool body_ended() const { return decoder_.done(); }
   net::Wait body_ends() { return body_ends_.wait(); }
@@ -50,6 +58,7 @@ class Http1Wire final : public Body {
   net::Stream& stream_;
   Side peer_;
   net::ReadBuffer buffer_;
+  Claim claim_;
   http::BodyDecoder decoder_;
   net::Signal body_ends_;
   bool has_sent_ = false;

@@ -124,7 +124,12 @@ nghttp2_data_provider Http2Session::Callbacks::data_provider() {
 
 int Http2Session::Callbacks::begin_fields(Http2Session& self, const nghttp2_frame* frame) {
   if (frame->hd.type != NGHTTP2_HEADERS || frame->headers.cat != NGHTTP2_HCAT_REQUEST) return 0;
-  Http2Stream& stream = *self.opened_.emplace_back(std::make_unique<Http2Stream>(self));
+  auto opened = std::make_unique<Http2Stream>(self);
+  if (!opened->claim_.resize(opened->cost(), Need::connection)) {
+    return nghttp2_submit_rst_stream(self.session_.get(), NGHTTP2_FLAG_NONE, frame->hd.stream_id,
+                                     NGHTTP2_REFUSED_STREAM);
+  }
+  Http2Stream& stream = *self.opened_.emplace_back(std::move(opened));
   stream.id_ = frame->hd.stream_id;
   self.streams_[stream.id_] = &stream;
   return 0;

@@ -76,10 +76,10 @@ net::Task<> announce_closing(Http2Session& session, net::TaskGroup& exchanges,
 }  // namespace
 
 net::Task<> serve_http2(net::Stream& stream, Scheme scheme, ExchangeHandler handle,
-                        net::Latch& closing) {
+                        net::Latch& closing, Budget& budget) {
   std::optional<Http2Session> session;
   net::TaskGroup exchanges;
-  session.emplace(stream, Side::client, [&](std::unique_ptr<Http2Stream> opened) {
+  session.emplace(stream, Side::client, budget, [&](std::unique_ptr<Http2Stream> opened) {
     exchanges.spawn(serve_stream(std::move(opened), scheme, handle));
   });
   co_await net::until(session->run(), announce_closing(*session, exchanges, closing));

@@ -30,9 +30,11 @@ void Http2Session::Deleter::operator()(nghttp2_session* session) const {
   nghttp2_session_del(session);
 }
 
-Http2Session::Http2Session(net::Stream& stream, Side peer, Acceptor accept)
+Http2Session::Http2Session(net::Stream& stream, Side peer, Budget& budget, Acceptor accept)
     : stream_(stream),
       peer_(peer),
+      budget_(budget),
+      claim_(budget),
       accept_(std::move(accept)),
       session_(Callbacks::make_session(*this)) {
   const bool client = peer == Side::client;
@@ -69,12 +71,26 @@ Http2Stream* Http2Session::find(std::int32_t id) const {
   return found == streams_.end() ? nullptr : found->second;
 }
 
+// Frames wait in nghttp2's queue for as long as the peer does not read, even if their streams end.
+bool Http2Session::claim_queue(std::span<const http::OutgoingField> added) {
+  constexpr std::size_t frame_cost = 256;
+  const std::size_t frames = nghttp2_session_get_outbound_queue_size(session_.get());
+  std::size_t size = frames == 0 ? 0 : queued_fields_size_;
+  for (const auto& [field, secret] : added)
+    size += sizeof(nghttp2_nv) + field.name.size() + field.value.size();
+  if (!claim_.resize(limits::session_cost + frames * frame_cost + size, Need::connection))
+    return false;
+  queued_fields_size_ = size;
+  return true;
+}
+
 void Http2Session::want_to_write() {
   if (!std::exchange(has_output_, true)) output_.notify();
 }
 
 void Http2Session::submit_head(Http2Stream& stream, std::span<const http::OutgoingField> fields,
                                bool has_body) {
+  if (!claim_queue(fields)) return reject(stream, out_of_memory(peer_));
   const auto list = to_nghttp2(fields);
   const nghttp2_data_provider provider = Callbacks::data_provider();
   const auto* body = has_body ? &provider : nullptr;
@@ -96,6 +112,7 @@ void Http2Session::submit_head(Http2Stream& stream, std::span<const http::Outgoi
 
 void Http2Session::submit_interim(Http2Stream& stream,
                                   std::span<const http::OutgoingField> fields) {
+  if (!claim_queue(fields)) return reject(stream, out_of_memory(peer_));
   const auto list = to_nghttp2(fields);
   nghttp2_submit_headers(session_.get(), NGHTTP2_FLAG_NONE, stream.id_, nullptr, list.data(),
                          list.size(), nullptr);
@@ -113,7 +130,7 @@ void Http2Session::give_credit(Http2Stream& stream, std::size_t size) {
   const std::size_t window = limits::stream_window + stream.extra_window_;
   stream.read_since_growth_ += size;
   if (stream.read_since_growth_ >= window && window < limits::largest_stream_window &&
-      spare_window_ != nullptr && *spare_window_ >= window) {
+      spare_window_ != nullptr && *spare_window_ >= window && !budget_.is_tight()) {
     *spare_window_ -= window;
     stream.extra_window_ += window;
     stream.read_since_growth_ = 0;
@@ -124,8 +141,15 @@ void Http2Session::give_credit(Http2Stream& stream, std::size_t size) {
 }
 
 void Http2Session::reject(Http2Stream& stream, std::string_view flaw) {
-  stream.close({peer_, std::string(flaw), Failure::Kind::malformed});
-  nghttp2_submit_rst_stream(session_.get(), NGHTTP2_FLAG_NONE, stream.id_, NGHTTP2_PROTOCOL_ERROR);
+  reject(stream, Failure{peer_, std::string(flaw), Failure::Kind::malformed});
+}
+
+void Http2Session::reject(Http2Stream& stream, Failure why) {
+  const std::uint32_t code =
+      why.is_over_share() ? NGHTTP2_ENHANCE_YOUR_CALM : NGHTTP2_PROTOCOL_ERROR;
+  stream.close(std::move(why));
+  if (stream.id_ == 0) return;
+  nghttp2_submit_rst_stream(session_.get(), NGHTTP2_FLAG_NONE, stream.id_, code);
   want_to_write();
 }
 
@@ -160,7 +184,10 @@ net::Task<> Http2Session::read_frames() {
   while (!end_) {
     // A peer that does not read must not make its answers pile up.
     while (nghttp2_session_get_outbound_queue_size(session_.get()) > max_queued_frames) {
-      co_await written_.wait();
+      const bool moves = co_await written_.wait().or_for(idle_time);
+      if (moves) continue;
+      end_ = "it stopped reading";
+      co_return;
     }
     const bool in_time = co_await stream_.readable().or_for(idle_time);
     if (!in_time && streams_.empty()) end_ = "the connection was idle";
@@ -171,6 +198,7 @@ net::Task<> Http2Session::read_frames() {
     const ssize_t used =
         nghttp2_session_mem_recv(session_.get(), as_unsigned(input.text().data()), input.size());
     if (used < 0) end_ = fmt::format("HTTP/2: {}", nghttp2_strerror(static_cast<int>(used)));
+    if (!end_ && !claim_queue()) end_ = out_of_memory(peer_).message;
     if (end_) {
       nghttp2_session_terminate_session(session_.get(),
                                         used < 0 ? NGHTTP2_PROTOCOL_ERROR : NGHTTP2_NO_ERROR);
@@ -189,6 +217,7 @@ Status Http2Session::gather_frames(std::string& out) {
     const std::uint8_t* bytes = nullptr;
     const ssize_t size = nghttp2_session_mem_send(session_.get(), &bytes);
     if (size < 0) return error("HTTP/2: {}", nghttp2_strerror(static_cast<int>(size)));
+    if (size == 0 && queued_fields_size_ > 0) claim_queue();
     if (size == 0) return {};
     // Growing would leave a copy behind that is not wiped.
     if (out.empty()) out.reserve(2 * frames_size_per_write);

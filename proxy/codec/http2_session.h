@@ -24,7 +24,7 @@ class Http2Session {
   // Is given each stream that a client opens.
   using Acceptor = std::function<void(std::unique_ptr<Http2Stream>)>;
 
-  Http2Session(net::Stream& stream, Side peer, Acceptor accept = {});
+  Http2Session(net::Stream& stream, Side peer, Budget& budget, Acceptor accept = {});
   Http2Session(const Http2Session&) = delete;
   Http2Session& operator=(const Http2Session&) = delete;
   ~Http2Session();
@@ -57,9 +57,11 @@ class Http2Session {
   void resume(std::int32_t id);
   void give_credit(Http2Stream& stream, std::size_t size);
   void reject(Http2Stream& stream, std::string_view flaw);
+  void reject(Http2Stream& stream, Failure why);
   void release(Http2Stream& stream);
 
   Http2Stream* find(std::int32_t id) const;
+  bool claim_queue(std::span<const http::OutgoingField> added = {});
   void want_to_write();
   net::Task<> read_frames();
   net::Task<> write_frames();
@@ -67,6 +69,9 @@ class Http2Session {
 
   net::Stream& stream_;
   Side peer_;
+  Budget& budget_;
+  Claim claim_;
+  std::size_t queued_fields_size_ = 0;  // Of the heads submitted since the queue was last empty.
   Acceptor accept_;
   std::unique_ptr<nghttp2_session, Deleter> session_;
   std::unordered_map<std::int32_t, Http2Stream*> streams_;

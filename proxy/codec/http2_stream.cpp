@@ -11,6 +11,14 @@ void forget_chunk(std::optional<Chunk>* chunk) { chunk->reset(); }
 
 }  // namespace
 
+Http2Stream::Http2Stream(Http2Session& session) : session_(session), claim_(session.budget_) {}
+
+std::size_t Http2Stream::cost() const {
+  // A request's cost covers its stream to the origin.
+  return (session_.peer_ == Side::client ? limits::stream_cost : 0) + fields_size_ +
+         inbox_.capacity() + lent_.capacity();
+}
+
 Http2Stream::~Http2Stream() {
   if (id_ != 0) session_.release(*this);
 }
@@ -21,7 +29,14 @@ void Http2Stream::add_field(std::string_view name, std::string_view value) {
   if (fields.empty()) fields.reserve(usual_size);
   arriving_.too_large = arriving_.too_large || fields.size() == http::max_field_count ||
                         fields.bytes() + name.size() + value.size() > http::max_head_size;
-  if (!arriving_.too_large) fields.add(name == ":authority" ? "host" : name, value);
+  if (arriving_.too_large) return;
+  // With HPACK, one byte can stand for a field of thousands.
+  constexpr std::size_t place_size = 12;
+  const std::size_t size = name.size() + value.size() + place_size;
+  arriving_.too_large = !claim_.resize(cost() + size, Need::connection);
+  if (arriving_.too_large) return;
+  fields_size_ += size;
+  fields.add(name == ":authority" ? "host" : name, value);
 }
 
 void Http2Stream::end_fields(bool ends_stream) {
@@ -41,7 +56,10 @@ void Http2Stream::end_fields(bool ends_stream) {
 }
 
 void Http2Stream::add_data(std::string_view bytes) {
+  if (overflowed_) return;
   inbox_.append(bytes);
+  overflowed_ = !claim_.resize(cost(), Need::work_begun);
+  if (overflowed_) std::string().swap(inbox_);
   changed_.notify();
 }
 
@@ -64,6 +82,7 @@ net::Task<Result<Http2Stream::Head, Failure>> Http2Stream::read_head() {
 }
 
 Result<Chunk, Failure> Http2Stream::take() {
+  if (overflowed_) return out_of_memory(session_.peer_);
   if (!ended_ && !closed_ && !lent_.empty()) session_.give_credit(*this, lent_.size());
   lent_.clear();
   lent_.swap(inbox_);
@@ -73,6 +92,7 @@ Result<Chunk, Failure> Http2Stream::take() {
   // A stream of events may be quiet for long, and holds no memory meanwhile.
   lent_.shrink_to_fit();
   inbox_.shrink_to_fit();
+  claim_.shrink_to(cost());
   return Chunk{};
 }
 

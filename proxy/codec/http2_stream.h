@@ -9,6 +9,7 @@
 #include "http/http2_fields.h"
 #include "net/task.h"
 #include "proxy/codec/body.h"
+#include "proxy/share/budget.h"
 
 namespace egret::proxy {
 
@@ -24,7 +25,7 @@ class Http2Stream final : public Body {
     bool too_large = false;  // Then `fields` has only the first of them.
   };
 
-  explicit Http2Stream(Http2Session& session) : session_(session) {}
+  explicit Http2Stream(Http2Session& session);
   Http2Stream(const Http2Stream&) = delete;
   Http2Stream& operator=(const Http2Stream&) = delete;
   ~Http2Stream() override;
@@ -32,7 +33,9 @@ class Http2Stream final : public Body {
   // After a failure, partial_head() has whatever fields came before it.
   net::Task<Result<Head, Failure>> read_head();
   http::Headers& partial_head() { return arriving_.fields; }
-  bool ended_without_body() const { return ended_ && inbox_.empty() && trailers_.empty(); }
+  bool ended_without_body() const {
+    return ended_ && inbox_.empty() && trailers_.empty() && !overflowed_;
+  }
 
   // The peer gets credit for a chunk when the next is asked for.
   Result<Chunk, Failure> take() override;
@@ -63,8 +66,10 @@ class Http2Stream final : public Body {
   std::optional<Chunk> give(std::size_t most);
 
   net::Task<Progress> send_body(Body& body, Chunk chunk);
+  std::size_t cost() const;
 
   Http2Session& session_;
+  Claim claim_;
   std::int32_t id_ = 0;
   net::Signal changed_;
   std::optional<Failure> closed_;  // What to tell whoever still wants something of the stream.
@@ -72,6 +77,8 @@ class Http2Stream final : public Body {
   Head arriving_;
   std::vector<Head> heads_;
   bool has_final_head_ = false;
+  std::size_t fields_size_ = 0;  // Of all its heads.
+  bool overflowed_ = false;      // Its body was dropped, for want of memory.
   std::string inbox_;
   std::string lent_;
   http::Headers trailers_;

@@ -8,6 +8,21 @@
 namespace egret::proxy {
 namespace {
 
+// Addresses that do not answer are tried side by side, and each takes a descriptor.
+net::Task<Result<net::Socket>> dial_within(Share* share, std::span<const Endpoint> addresses) {
+  std::vector<std::shared_ptr<Seat>> further;
+  bool first = true;
+  const net::Network network = [&](int domain, int type, int protocol) -> Result<Fd> {
+    if (share != nullptr && !std::exchange(first, false)) {
+      auto seat = share->seat(Side::origin);
+      if (!seat) return Error{seat.error().message};
+      further.push_back(std::move(*seat));
+    }
+    return net::host_network(domain, type, protocol);
+  };
+  co_return co_await net::dial(network, addresses);
+}
+
 // The proxy's own words are left out of the error, which the agent will read.
 net::Task<Status> open_proxy_tunnel(net::Socket& socket, const policy::Proxy& proxy,
                                     const Destination& destination) {
@@ -40,10 +55,15 @@ bool OriginDialler::is_forwarded(const ClearedRequest& cleared) {
 }
 
 net::Task<Result<OriginDialler::Connection, Failure>> OriginDialler::dial(
-    const ClearedRequest& cleared, Versions versions) {
+    const ClearedRequest& cleared, Versions versions, Share& share, std::shared_ptr<Seat> seat) {
   const Request& request = cleared.request();
-  const Call call{request.destination, cleared.route(), versions, is_forwarded(cleared),
-                  request.carriage != policy::Carriage::http};
+  const Call call{request.destination,
+                  cleared.route(),
+                  versions,
+                  is_forwarded(cleared),
+                  request.carriage != policy::Carriage::http,
+                  &share,
+                  std::move(seat)};
   auto made = co_await net::within(limits::connect_time, connect(call));
   if (made && *made) co_return std::move(**made);
   if (made) co_return Failure{Side::origin, made->error().message};
@@ -62,9 +82,10 @@ net::Task<Result<OriginDialler::Connection>> OriginDialler::dial_own(const Desti
 
 net::Task<Result<OriginDialler::Connection>> OriginDialler::connect(Call call) {
   const policy::Proxy* proxy = call.route.proxy();
-  auto socket = co_await net::dial(network_, call.route.addresses());
+  auto socket = co_await dial_within(call.share, call.route.addresses());
   if (!socket)
     co_return error("{}{}", proxy != nullptr ? "upstream proxy: " : "", socket.error().message);
+  socket->keep(std::move(call.seat));
   const Endpoint address = socket->peer();
   if (proxy != nullptr && !call.forwarded) {
     EGRET_CO_TRY(co_await open_proxy_tunnel(*socket, *proxy, call.destination));

@@ -5,6 +5,7 @@
 #include "net/socket_address.h"
 #include "proxy/codec/failure.h"
 #include "proxy/pipeline/cleared_request.h"
+#include "proxy/share/share.h"
 #include "tls-mitm/connector.h"
 
 namespace egret::proxy {
@@ -25,7 +26,9 @@ class OriginDialler {
   explicit OriginDialler(std::shared_ptr<const tls::ExtraRoots> roots)
       : connector_(std::move(roots)) {}
 
-  net::Task<Result<Connection, Failure>> dial(const ClearedRequest& cleared, Versions versions);
+  // The connection keeps `seat`. Each further address that is tried needs another, out of `share`.
+  net::Task<Result<Connection, Failure>> dial(const ClearedRequest& cleared, Versions versions,
+                                              Share& share, std::shared_ptr<Seat> seat);
 
   // For the gateway's own requests, in HTTP/1.1, to a place that the operator named.
   net::Task<Result<Connection>> dial_own(const Destination& destination, const Route& route);
@@ -41,11 +44,12 @@ class OriginDialler {
     Versions versions;
     bool forwarded = false;
     bool uninspected = false;
+    Share* share = nullptr;
+    std::shared_ptr<Seat> seat;
   };
 
   net::Task<Result<Connection>> connect(Call call);
 
-  const net::Network network_ = net::host_network;
   tls::Connector connector_;
 };
 

@@ -49,14 +49,16 @@ struct Pool::Site {
   }
 };
 
-Pool::Pool(std::shared_ptr<const tls::ExtraRoots> roots)
-    : dialler_(std::move(roots)), spare_window_(limits::spare_window) {}
+Pool::Pool(std::shared_ptr<const tls::ExtraRoots> roots, Share& share)
+    : share_(share), dialler_(std::move(roots)), spare_window_(limits::spare_window) {}
 Pool::~Pool() = default;
 
 net::Task<Result<Pool::Exchange, Failure>> Pool::begin(const ClearedRequest& cleared, Wish wish) {
   const Request& request = cleared.request();
   if (request.carriage != policy::Carriage::http) {
-    EGRET_CO_ASSIGN(auto connection, co_await dialler_.dial(cleared, Versions::any));
+    EGRET_CO_ASSIGN(auto seat, find_seat());
+    EGRET_CO_ASSIGN(auto connection,
+                    co_await dialler_.dial(cleared, Versions::any, share_, std::move(seat)));
     co_return std::make_unique<TunnelOrigin>(std::move(connection.stream));
   }
   const Versions versions = versions_for(request, wish);
@@ -114,15 +116,17 @@ Pool::Exchange Pool::reuse(const std::shared_ptr<Site>& site, const ClearedReque
 net::Task<Result<Pool::Exchange, Failure>> Pool::connect(std::shared_ptr<Site> site,
                                                          const ClearedRequest& cleared,
                                                          Versions versions) {
+  EGRET_CO_ASSIGN(auto seat, find_seat());
   const bool leads = versions != Versions::http1 && !std::exchange(site->dialling, true);
   const Handle<Site, Site::end_dialling> lead(leads ? site.get() : nullptr);
-  auto connection = co_await dialler_.dial(cleared, versions);
+  auto connection = co_await dialler_.dial(cleared, versions, share_, std::move(seat));
   if (leads) site->may_multiplex = connection && connection->http2;
   if (!connection) co_return connection.error();
   if (!connection->http2) co_return begin_http1(site, cleared, std::move(*connection), false);
 
   const Scheme scheme = cleared.request().destination.scheme;
-  auto origin = std::make_shared<Http2Origin>(std::move(connection->stream), scheme, spare_window_);
+  auto origin = std::make_shared<Http2Origin>(std::move(connection->stream), scheme,
+                                              share_.memory(), spare_window_);
   site->shared.push_back({origin, connection->address});
   co_return origin->begin();
 }
@@ -138,11 +142,24 @@ Pool::Exchange Pool::begin_http1(const std::shared_ptr<Site>& site, const Cleare
   };
   auto exchange =
       std::make_unique<Http1Origin>(std::move(connection.stream), reused, std::move(recycle));
+  exchange->charge_to(share_.memory());
   if (connection.forwarded) {
     exchange->address_proxy(cleared.request().destination.url(),
                             cleared.route().proxy()->authorization);
   }
   return exchange;
+}
+
+// Connections that nothing uses make room.
+Result<std::shared_ptr<Seat>, Failure> Pool::find_seat() {
+  if (auto seat = share_.seat(Side::origin)) return seat;
+  for (const auto& entry : sites_) {
+    entry.second->idle.clear();
+    std::erase_if(entry.second->shared,
+                  [](const Site::Shared& shared) { return shared.origin.use_count() == 1; });
+  }
+  idle_count_ = 0;
+  return share_.seat(Side::origin);
 }
 
 net::Task<> Pool::close_idle_connections() {

@@ -21,7 +21,7 @@ class Pool {
   };
   using Exchange = std::unique_ptr<OriginExchange>;
 
-  explicit Pool(std::shared_ptr<const tls::ExtraRoots> roots);
+  Pool(std::shared_ptr<const tls::ExtraRoots> roots, Share& share);
   ~Pool();
 
   // The exchange must not outlive the pool or `cleared`.
@@ -42,8 +42,10 @@ class Pool {
                                                const ClearedRequest& cleared, Versions versions);
   Exchange begin_http1(const std::shared_ptr<Site>& site, const ClearedRequest& cleared,
                        OriginDialler::Connection connection, bool reused);
+  Result<std::shared_ptr<Seat>, Failure> find_seat();
   net::Task<> close_idle_connections();
 
+  Share& share_;
   OriginDialler dialler_;
   std::size_t spare_window_;
   std::unordered_map<Destination, std::shared_ptr<Site>, DestinationHash> sites_;

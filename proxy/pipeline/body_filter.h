@@ -17,6 +17,9 @@ class BodyFilter {
   // policy that refuses what is in it.
   virtual Result<std::string_view> pass(std::string_view bytes, bool last) = 0;
 
+  // The memory that it keeps, beyond a copy of the latest piece.
+  virtual std::size_t held() const { return 0; }
+
   // For an upload that has any, before its last piece.
   virtual Status check_trailers(const http::Headers& /*trailers*/) { return {}; }
 };

@@ -15,6 +15,11 @@ Denial denial_for(const policy::Decision& decision, const policy::Query& query) 
           .suggested_rule = policy::suggest_rule(query)};
 }
 
+Denial over_share(const Failure& failure) {
+  const bool memory = failure.kind == Failure::Kind::out_of_memory;
+  return {memory ? "memory_limit" : "too_many_connections", failure.message, 503};
+}
+
 Denial bad_request(std::string_view flaw) {
   return {"bad_request", fmt::format("the request is malformed or ambiguous: {}", flaw), 400};
 }

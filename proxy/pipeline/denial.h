@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "policy/policy.h"
+#include "proxy/codec/failure.h"
 
 namespace egret::proxy {
 
@@ -22,6 +23,8 @@ struct Denial {
 // For a decision that is not to allow.
 Denial denial_for(const policy::Decision& decision, const policy::Query& query);
 
+// For a failure that is_over_share().
+Denial over_share(const Failure& failure);
 Denial bad_request(std::string_view flaw);
 Denial port_closed(const Host& host, std::uint16_t port);
 Denial private_address(std::string_view what);

@@ -9,7 +9,8 @@ net::Task<Progress> FilteredBody::gather(http::ResponseHead& head) {
   const net::Time deadline = net::Clock::now() + limits::rewritable_body_time;
   has_gathered_ = true;
   while (!source_ended_) {
-    if (gathered_.size() > limits::rewritable_body_size || net::Clock::now() >= deadline)
+    if (gathered_.size() > limits::rewritable_body_size || net::Clock::now() >= deadline ||
+        !gathering_.resize(gathered_.capacity() + source_.held(), Need::new_work))
       co_return {};
     EGRET_CO_ASSIGN(const Chunk chunk, source_.take());
     gathered_ += chunk.bytes;
@@ -33,6 +34,7 @@ Result<Chunk, Failure> FilteredBody::next_unfiltered() {
     return Chunk{gathered_, source_ended_};
   }
   if (!gathered_.empty()) std::string().swap(gathered_);
+  gathering_.shrink_to(0);
   return source_.take();
 }
 

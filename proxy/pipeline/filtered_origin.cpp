@@ -30,7 +30,7 @@ net::Task<Result<http::ResponseHead, Failure>> FilteredOrigin::receive(
     auto opened = filter->open_body(request_, *response, findings_);
     if (!opened) co_return failure_of_filter(opened.error());
     if (!*opened) continue;
-    FilteredBody& layer = layers_.emplace_front(*body_, std::move(*opened));
+    FilteredBody& layer = layers_.emplace_front(*body_, std::move(*opened), budget_);
     body_ = &layer;
     if (layer.prefers_whole()) EGRET_CO_TRY(co_await layer.gather(*response));
   }

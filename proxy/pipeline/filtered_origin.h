@@ -12,8 +12,8 @@ namespace egret::proxy {
 // An origin's exchange, as it looks through the filters of the request's agent.
 class FilteredOrigin final : public OriginExchange {
  public:
-  FilteredOrigin(OriginExchange& origin, const Request& request, Findings& findings)
-      : origin_(origin), request_(request), findings_(findings) {}
+  FilteredOrigin(OriginExchange& origin, const Request& request, Findings& findings, Budget& budget)
+      : origin_(origin), request_(request), findings_(findings), budget_(budget) {}
 
   net::Task<Progress> send(const http::RequestHead& head, const http::SecretFields& secrets,
                            Body& body) override {
@@ -26,6 +26,7 @@ class FilteredOrigin final : public OriginExchange {
   OriginExchange& origin_;
   const Request& request_;
   Findings& findings_;
+  Budget& budget_;
   std::optional<WebSocketBody> frames_;
   std::forward_list<FilteredBody> layers_;
   Body* body_ = &origin_.body();  // The outermost of all these.

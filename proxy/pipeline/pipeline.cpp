@@ -8,6 +8,7 @@
 #include "proxy/pipeline/deputy_origin.h"
 #include "proxy/pipeline/filtered_origin.h"
 #include "proxy/pipeline/judgement.h"
+#include "proxy/pipeline/metered_origin.h"
 #include "proxy/pipeline/normalise.h"
 #include "proxy/pipeline/replies.h"
 #include "proxy/pipeline/request_log.h"
@@ -42,7 +43,9 @@ class Pipeline::Passage : public net::Link {
                  entry.carriage, entry.cleartext_http2},
         frames_(client.body(), Side::client),
         upload_(request_.head.is_websocket() ? frames_ : client.body(), request_.head.body),
-        log_(pipeline.journal_, entry, request_, upload_) {
+        log_(pipeline.journal_, entry, request_, upload_),
+        claim_(pipeline.share_.memory()) {
+    upload_.spare(pipeline.share_.memory());
     ++pipeline_.passages_;
     ++pipeline_.begun_;
   }
@@ -50,14 +53,20 @@ class Pipeline::Passage : public net::Link {
 
   // Admit, normalise, decide, and inspect unless that needs the body. None of these waits.
   std::optional<Denial> judge() {
+    // The head is copied as it is written out.
+    const std::size_t cost =
+        limits::request_cost + 2 * (request_.head.target.size() + request_.head.headers.bytes());
+    const bool has_room = claim_.resize(cost, Need::new_work);
+    may_reply_ = has_room || claim_.resize(cost, Need::connection);
     if (const auto& flaw = client_.flaw()) {
       return flaw->too_large ? Denial{"head_too_large", flaw->message, 431}
                              : bad_request(flaw->message);
     }
     if (auto denial = normalise(request_, entry_)) return denial;
+    if (!has_room) return over_share(out_of_memory(Side::client));
     if (pipeline_.passages_ > limits::requests) {
       return Denial{"too_many_connections",
-                    fmt::format("the run has {} requests in progress", limits::requests), 503};
+                    fmt::format("this agent has {} requests in progress", limits::requests), 503};
     }
     // A client that has merely given up is judged like any other, and recorded as cancelled.
     const auto first = upload_.take();
@@ -70,7 +79,7 @@ class Pipeline::Passage : public net::Link {
     }
     if (!needs_body(request_)) return inspect(request_);
     request_.agent->leaks.note_request_line(request_);  // For its record, if its body never comes.
-    whole_.emplace(pipeline_.whole_bytes_);
+    whole_.emplace(pipeline_.share_.memory());
     return std::nullopt;
   }
 
@@ -81,7 +90,7 @@ class Pipeline::Passage : public net::Link {
     denial.status = reply.head.status;
     // The answer is the same whether or not the record could be written.
     static_cast<void>(co_await pipeline_.journal_.commit(log_.deny(denial)));
-    co_await send_reply(client_, std::move(reply));
+    if (may_reply_) co_await send_reply(client_, std::move(reply));
   }
 
   // Inspect the body, wait, resolve and vet, record, add credentials, send.
@@ -92,7 +101,10 @@ class Pipeline::Passage : public net::Link {
       auto body = co_await whole_->read(client_, request_.head, upload_);
       if (!body) co_return co_await give_up(body.error());
       request_.body = std::move(*body);
-      if (auto denial = inspect(request_)) co_return co_await refuse(std::move(*denial));
+      Pace& pace = pipeline_.share_.pace();
+      while (pace.is_resting()) co_await pace.rest_ends();
+      if (auto denial = pace.count([this] { return inspect(request_); }))
+        co_return co_await refuse(std::move(*denial));
     }
     for (const auto& gate : request_.agent->stages.gates) {
       if (!gate->holds(request_)) continue;
@@ -174,9 +186,10 @@ class Pipeline::Passage : public net::Link {
         EGRET_CO_TRY(co_await client_.send_interim(go_on));
       }
       inject(request, injection);
-      FilteredOrigin filtered(*origin, request, log_.later_findings());
-      auto relayed = co_await relay(client_, filtered, injection.head(), injection.fields(),
-                                    upload_, log_.delivery());
+      FilteredOrigin filtered(*origin, request, log_.later_findings(), pipeline_.share_.memory());
+      MeteredOrigin metered(filtered, pipeline_.share_, whole_.has_value());
+      auto relayed = co_await relay(client_, metered, injection.head(), injection.fields(), upload_,
+                                    log_.delivery());
       if (relayed || tries == limits::tries || !plan_retry(relayed.error(), request.head, wish) ||
           !upload_.rewind()) {
         co_return relayed;
@@ -198,7 +211,9 @@ class Pipeline::Passage : public net::Link {
 
   net::Task<> give_up(const std::variant<Denial, Failure>& lack) {
     const auto* denial = std::get_if<Denial>(&lack);
-    return denial != nullptr ? refuse(*denial) : fail(std::get<Failure>(lack));
+    if (denial != nullptr) return refuse(*denial);
+    const auto& failure = std::get<Failure>(lack);
+    return failure.is_over_share() ? refuse(over_share(failure)) : fail(failure);
   }
 
   net::Task<> fail(const Failure& failure) {
@@ -206,7 +221,9 @@ class Pipeline::Passage : public net::Link {
     leave();
     const bool refused = failure.kind == Failure::Kind::refused;
     if (refused) log_.refuse_rest(request(), {"dlp", failure.message});
-    if (failure.side == Side::client && failure.kind != Failure::Kind::malformed && !refused) {
+    if (failure.is_over_share()) log_.refuse_rest(request(), over_share(failure));
+    if (failure.side == Side::client && failure.kind != Failure::Kind::malformed && !refused &&
+        !failure.is_over_share()) {
       log_.end(Outcome::cancelled, failure.message);
     } else if (client_.has_responded()) {
       log_.end(Outcome::cut_off, failure.message);
@@ -236,6 +253,8 @@ class Pipeline::Passage : public net::Link {
   WebSocketBody frames_;
   Upload upload_;
   RequestLog log_;
+  Claim claim_;
+  bool may_reply_ = true;  // A reply that its client leaves unread holds memory too.
   std::optional<WholeBody> whole_;
   const Route* route_ = nullptr;
   std::optional<ClearedRequest> cleared_;
@@ -243,13 +262,14 @@ class Pipeline::Passage : public net::Link {
   net::Latch revoked_;
 };
 
-Pipeline::Pipeline(std::shared_ptr<const Agent> agent, Journal& journal, net::Resolver& resolver,
-                   std::span<const Endpoint> own_listeners)
+Pipeline::Pipeline(std::shared_ptr<const Agent> agent, Journal& journal, Share& share,
+                   net::Resolver& resolver, std::span<const Endpoint> own_listeners)
     : agent_(std::move(agent)),
       journal_(journal),
+      share_(share),
       resolver_(resolver),
       own_listeners_(own_listeners),
-      pool_(std::make_shared<Pool>(agent_->roots)) {
+      pool_(std::make_shared<Pool>(agent_->roots, share)) {
   screen_names();
 }
 
@@ -261,7 +281,7 @@ void Pipeline::screen_names() {
 
 void Pipeline::adopt(std::shared_ptr<const Agent> agent) {
   if (agent == agent_) return;
-  if (agent->roots != agent_->roots) pool_ = std::make_shared<Pool>(agent->roots);
+  if (agent->roots != agent_->roots) pool_ = std::make_shared<Pool>(agent->roots, share_);
   agent_ = std::move(agent);
   screen_names();
   for_each_allowed(&Passage::reconsider);
@@ -278,8 +298,10 @@ void Pipeline::for_each_allowed(const std::function<void(Passage&)>& act) {
 }
 
 net::Task<> Pipeline::handle(ClientExchange& client, const Entry& entry) {
+  Pace& pace = share_.pace();
+  while (pace.is_resting()) co_await pace.rest_ends();
   Passage passage(*this, client, entry);
-  if (auto denial = passage.judge()) {
+  if (auto denial = pace.count([&passage] { return passage.judge(); })) {
     co_await passage.refuse(std::move(*denial));
   } else {
     const bool finished = co_await net::until(passage.forward(), passage.interruption());

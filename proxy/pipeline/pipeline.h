@@ -9,6 +9,7 @@
 #include "proxy/codec/exchange.h"
 #include "proxy/origin/pool.h"
 #include "proxy/pipeline/journal.h"
+#include "proxy/share/share.h"
 
 namespace egret::proxy {
 
@@ -19,8 +20,8 @@ namespace egret::proxy {
 class Pipeline {
  public:
   // `own_listeners` are never dialled, and must outlive the pipeline.
-  Pipeline(std::shared_ptr<const Agent> agent, Journal& journal, net::Resolver& resolver,
-           std::span<const Endpoint> own_listeners);
+  Pipeline(std::shared_ptr<const Agent> agent, Journal& journal, Share& share,
+           net::Resolver& resolver, std::span<const Endpoint> own_listeners);
 
   // Answers the client's current request, unless the client gives up first.
   net::Task<> handle(ClientExchange& client, const Entry& entry);
@@ -43,11 +44,12 @@ class Pipeline {
 
   std::shared_ptr<const Agent> agent_;
   Journal& journal_;
+  Share& share_;
   net::Resolver& resolver_;
   std::span<const Endpoint> own_listeners_;
   std::shared_ptr<Pool> pool_;  // Replaced with the roots that its connections were verified by.
   std::size_t passages_ = 0;
-  std::size_t whole_bytes_ = 0;
+
   std::uint64_t begun_ = 0;
   net::Link allowed_;  // The passages that a new policy could end.
 };

@@ -109,7 +109,8 @@ Reply login_reply(const http::RequestHead& head, const Denial& denial) {
   request.head.method = head.method;
   const std::string headline = "egret: " + denial.detail;
   Reply reply = make_reply(request, denial.status, headline, "egret_denied", headline + ".");
-  reply.head.headers.add("Proxy-Authenticate", R"(Basic realm="egret", charset="UTF-8")");
+  if (denial.status == 407)
+    reply.head.headers.add("Proxy-Authenticate", R"(Basic realm="egret", charset="UTF-8")");
   reply.head.headers.add("Egret-Denied", denial.reason);
   return reply;
 }
@@ -117,6 +118,7 @@ Reply login_reply(const http::RequestHead& head, const Denial& denial) {
 Reply failure_reply(const Request& request, const Failure& failure) {
   if (failure.kind == Failure::Kind::refused)
     return denial_reply(request, {"dlp", failure.message});
+  if (failure.is_over_share()) return denial_reply(request, over_share(failure));
   if (failure.side == Side::client) return denial_reply(request, bad_request(failure.message));
   const std::string cause = printable(failure.message);
   return make_reply(

@@ -19,7 +19,7 @@ struct Reply {
 // the headers alike.
 Reply denial_reply(const Request& request, const Denial& denial);
 
-// 407, for a client that is not known.
+// For a client that is not let in: 407 if it is not known.
 Reply login_reply(const http::RequestHead& head, const Denial& denial);
 
 // 502 or 504 for an origin's failure, and 400 for a client's.

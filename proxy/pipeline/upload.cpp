@@ -55,13 +55,20 @@ Result<Chunk, Failure> Upload::take_unfiltered() {
 }
 
 void Upload::keep_latest() {
-  replayable_ = replayable_ && size_ <= limits::replayable_body_size;
+  replayable_ = replayable_ && size_ <= limits::replayable_body_size &&
+                (size_ == 0 || budget_ == nullptr || !budget_->is_tight());
   if (replayable_) {
     kept_.append(latest_.bytes);
   } else if (!kept_.empty()) {
     std::string().swap(kept_);
   }
   latest_ = {};
+}
+
+std::size_t Upload::held() const {
+  std::size_t size = kept_.capacity();
+  for (const auto& filter : filters_) size += filter->held();
+  return size;
 }
 
 bool Upload::rewind() {

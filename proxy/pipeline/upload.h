@@ -9,6 +9,7 @@
 #include "http/head.h"
 #include "proxy/codec/body.h"
 #include "proxy/pipeline/body_filter.h"
+#include "proxy/share/budget.h"
 
 namespace egret::proxy {
 
@@ -26,6 +27,8 @@ class Upload final : public Body {
   net::Wait more() override { return held_ ? opened_.wait() : source_.more(); }
   const http::Headers& trailers() const override { return source_.trailers(); }
 
+  std::size_t held() const override;
+
   void open_tunnel();
 
   // For the next try: a text to give in the body's place, once all of that has been taken, and
@@ -34,6 +37,9 @@ class Upload final : public Body {
 
   // Goes back to the start, if it can.
   [[nodiscard]] bool rewind();
+
+  // It then keeps no copy while `budget` is tight.
+  void spare(const Budget& budget) { budget_ = &budget; }
 
   // There will be no second try: stop keeping a copy.
   void commit();
@@ -46,6 +52,7 @@ class Upload final : public Body {
   void keep_latest();
 
   Body& source_;
+  const Budget* budget_ = nullptr;
   bool held_;
   net::Signal opened_;
 

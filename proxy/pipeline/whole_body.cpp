@@ -26,16 +26,13 @@ net::Task<Result<std::shared_ptr<const std::string>, WholeBody::Lack>> WholeBody
   for (std::string text;;) {
     const auto chunk = body.take();
     if (!chunk) co_return Lack(chunk.error());
-    if (size_ + chunk->bytes.size() > limits::whole_body_size) co_return body_too_large();
-    if (held_ + chunk->bytes.size() > limits::whole_bodies_size) {
-      co_return Lack(Denial{"too_many_connections", "too many bodies are being inspected", 503});
-    }
+    const std::size_t size = text.size() + chunk->bytes.size();
+    if (size > limits::whole_body_size) co_return body_too_large();
+    if (!claim_.resize(size + chunk->bytes.size(), Need::work_begun))
+      co_return Lack(out_of_memory(Side::client));
     // A declared length earns room only as its bytes come.
-    const std::size_t needed = size_ + chunk->bytes.size();
-    if (needed > text.capacity()) text.reserve(std::min<std::size_t>(head.body.size, 4 * needed));
+    if (size > text.capacity()) text.reserve(std::min<std::size_t>(head.body.size, 4 * size));
     text += chunk->bytes;
-    size_ += chunk->bytes.size();
-    held_ += chunk->bytes.size();
     if (chunk->last) co_return std::make_shared<const std::string>(std::move(text));
     if (net::Clock::now() >= deadline)
       co_return Lack(bad_request("its body did not arrive in time"));

@@ -20,6 +20,7 @@ class CodedScanner final : public BodyFilter {
         coded_(filters.open_for_noise()) {}
 
   Result<std::string_view> pass(std::string_view bytes, bool last) override;
+  std::size_t held() const override { return decoder_->held() + held_.capacity(); }
 
  private:
   // So many bytes of the stream may go once so many decoded ones are clean.

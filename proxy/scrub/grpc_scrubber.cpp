@@ -23,7 +23,12 @@ Result<std::string_view> GrpcScrubber::pass(std::string_view bytes, bool last) {
     const std::string_view part = bytes.substr(0, left_);
     bytes.remove_prefix(part.size());
     left_ -= part.size();
+    const std::uint64_t before = http::Decoder::output_on_this_thread();
     EGRET_ASSIGN(const std::string_view passed, message_->pass(part, left_ == 0));
+    // Each message has a decoder of its own, and must not have a limit of its own.
+    read_ += part.size();
+    decoded_ += http::Decoder::output_on_this_thread() - before;
+    EGRET_TRY(http::Decoder::check_expansion(read_, decoded_));
     passing_ += passed;
     if (left_ == 0) message_.reset();
   }

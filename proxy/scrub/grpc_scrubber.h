@@ -17,6 +17,7 @@ class GrpcScrubber final : public BodyFilter {
       : filters_(filters), coding_(coding) {}
 
   Result<std::string_view> pass(std::string_view bytes, bool last) override;
+  std::size_t held() const override { return message_ ? message_->held() : 0; }
 
  private:
   Status begin_message();
@@ -25,6 +26,8 @@ class GrpcScrubber final : public BodyFilter {
   std::optional<http::Coding> coding_;
   std::string prefix_;  // A byte of flags, and four of length.
   std::size_t left_ = 0;
+  std::uint64_t read_ = 0;  // Of all messages, and what they have decoded to.
+  std::uint64_t decoded_ = 0;
   std::unique_ptr<BodyFilter> message_;  // Null between messages.
   std::string passing_;
 };

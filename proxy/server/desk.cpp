@@ -6,6 +6,12 @@
 
 namespace egret::proxy {
 
+Result<std::shared_ptr<Seat>, Denial> Desk::seat() {
+  auto seat = share_.seat(Side::client);
+  if (!seat) return over_share(seat.error());
+  return std::move(*seat);
+}
+
 net::Task<> Desk::carry(net::Socket& socket, Entry& entry, Opening opening) {
   const Destination& target = entry.target.value();
   entry.carriage = pipeline_.policy().carriage_to(target);

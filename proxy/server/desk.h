@@ -7,10 +7,20 @@ namespace egret::proxy {
 
 // What the desks on one loop share. It must outlive them.
 struct Commons {
-  Commons(Logbook& book, const tls::Authority& authority, std::vector<Endpoint> listeners = {})
-      : log(book), acceptor(authority), own_listeners(std::move(listeners)) {}
+  // `connections` is how many the loop may have with clients, and again with origins.
+  Commons(Logbook& book, Budgets& all_budgets, std::size_t connections,
+          const tls::Authority& authority, std::vector<Endpoint> listeners = {})
+      : log(book),
+        budgets(all_budgets),
+        client_seats(connections),
+        origin_seats(connections),
+        acceptor(authority),
+        own_listeners(std::move(listeners)) {}
 
   Logbook& log;
+  Budgets& budgets;
+  Seats client_seats;
+  Seats origin_seats;
   tls::Acceptor acceptor;
   net::Resolver resolver;
   const std::vector<Endpoint> own_listeners;
@@ -25,8 +35,13 @@ class Desk {
  public:
   Desk(Commons& commons, const std::shared_ptr<const Agent>& agent)
       : journal_(commons.log, agent->name),
-        pipeline_(agent, journal_, commons.resolver, commons.own_listeners),
-        http_(pipeline_, journal_, commons.acceptor, commons.closing) {}
+        share_(commons.budgets.of(agent->name), commons.client_seats, commons.origin_seats),
+        resolver_(commons.resolver.sibling()),
+        pipeline_(agent, journal_, share_, resolver_, commons.own_listeners),
+        http_(pipeline_, journal_, share_, commons.acceptor, commons.closing) {}
+
+  // Keep it for as long as the client's connection.
+  Result<std::shared_ptr<Seat>, Denial> seat();
 
   // Has a connection carried to its target as the policy says: as HTTP, or as a tunnel.
   net::Task<> carry(net::Socket& socket, Entry& entry, Opening opening);
@@ -37,6 +52,7 @@ class Desk {
 
   net::Task<> finish() { return http_.finish(); }
 
+  Budget& memory() { return share_.memory(); }
   Journal& journal() { return journal_; }
   Pipeline& pipeline() { return pipeline_; }
   const Pipeline& pipeline() const { return pipeline_; }
@@ -45,6 +61,8 @@ class Desk {
   net::Task<> pass_through(net::Socket& socket, Entry& entry);
 
   Journal journal_;
+  Share share_;
+  net::Resolver resolver_;
   Pipeline pipeline_;
   HttpService http_;
 };

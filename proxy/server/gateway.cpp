@@ -11,14 +11,14 @@ namespace egret::proxy {
 
 Gateway::Gateway(const GatewayParts& parts)
     : parts_(parts),
-      max_connections_(limits::connections_per_loop(1)),
+
       relay_(parts.relay),
-      commons_(parts.log, parts.authority),
+      commons_(parts.log, budgets_, limits::connections_per_loop(1), parts.authority),
       desk_(commons_, parts.agent),
       own_loopback_([this](std::span<const Endpoint> addresses) {
         return relay_ ? relay_->dial(addresses) : net::dial(parts_.inside, addresses);
       }),
-      reception_([this](auto&&...) { return &desk_; }, commons_.closing,
+      reception_([this](auto&&...) { return &desk_; }, desk_.memory(), commons_.closing,
                  Reception::Sandbox{names_, own_loopback_}),
       dns_(names_, desk_.journal(), [this](const Host& name, const IpAddress& address) {
         listen_at_named_ports(name, address);
@@ -107,15 +107,15 @@ template <typename Listener>
 net::Task<> Gateway::admit_clients(Door door, Listener listener) {
   for (;;) {
     net::Socket socket = co_await listener.accept();
-    if (connections_.size() < max_connections_) {
+    auto seat = desk_.seat();
+    if (seat) {
+      socket.keep(std::move(*seat));
       connections_.spawn(serve(door, std::move(socket)));
       continue;
     }
     const Endpoint dialled = socket.local();
-    const Denial denial{"too_many_connections",
-                        fmt::format("the run has {} connections open", max_connections_)};
     desk_.journal().record_refused(
-        {socket.peer().text(), "tcp", names_.host_at(dialled.address), dialled.port}, denial);
+        {socket.peer().text(), "tcp", names_.host_at(dialled.address), dialled.port}, seat.error());
     socket.abort();
   }
 }

@@ -42,7 +42,7 @@ class Gateway {
   void record_refusal(const Refusal& refusal);
 
   const GatewayParts& parts_;
-  const std::size_t max_connections_;
+  Budgets budgets_{limits::agent_memory};
   std::optional<net::Relay> relay_;
   Commons commons_;
   Desk desk_;

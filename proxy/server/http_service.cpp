@@ -13,6 +13,7 @@ constexpr std::string_view http2_preface_start = "PRI ";
 
 // A client that checks the certificate after the handshake closes within this time.
 constexpr auto verdict_time = std::chrono::seconds(1);
+constexpr auto handshake_pause = std::chrono::milliseconds(50);
 
 net::Task<net::Pulse> first_pulse(net::Stream& stream) {
   const net::Time deadline = net::Clock::now() + verdict_time;
@@ -66,9 +67,20 @@ net::Task<> HttpService::serve_by_host(net::Socket& socket, Entry& entry) {
 net::Task<std::unique_ptr<tls::TlsStream>> HttpService::accept_tls(net::Socket& socket,
                                                                    Entry& entry) {
   const Host& host = entry.target.value().host;
+  Claim claim(share_.handshakes());
+  for (auto waited = net::Duration(); !claim.resize(limits::handshake_cost, Need::connection);
+       waited += handshake_pause) {
+    if (waited >= limits::client_handshake_time) {
+      journal_.record_refused({entry.client, "tls", host, entry.target->port},
+                              over_share(out_of_memory(Side::client)));
+      co_return nullptr;
+    }
+    co_await net::sleep_for(handshake_pause);
+  }
   tls::Acceptor::Greeting greeting{host};
   auto stream = co_await net::within(limits::client_handshake_time,
                                      acceptor_.accept(std::move(socket), greeting));
+  claim.shrink_to(0);
   entry.server_name = std::move(greeting.server_name);
   if (!stream || !*stream) {
     const std::string how = stream ? stream->error().message : "it took too long";
@@ -91,12 +103,13 @@ net::Task<> HttpService::serve_requests(net::Stream& stream, const Entry& entry,
       return pipeline_.handle(client, entry);
     };
     const Scheme scheme = entry.cleartext_http2 ? Scheme::http : Scheme::https;
-    co_return co_await serve_http2(stream, scheme, handle, closing_);
+    co_return co_await serve_http2(stream, scheme, handle, closing_, share_.memory());
   }
   Http1Client client(stream, closing_);
+  client.charge_to(share_.memory());
   for (;;) {
     const bool has_request = co_await client.next_request();
-    if (!has_request) break;
+    if (!has_request || !client.charge_to(share_.memory())) break;
     co_await pipeline_.handle(client, entry);
   }
   co_await client.close();

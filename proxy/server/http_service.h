@@ -14,9 +14,11 @@ namespace egret::proxy {
 // inside TLS, where the client will show it.
 class HttpService {
  public:
-  HttpService(Pipeline& pipeline, Journal& journal, tls::Acceptor& acceptor, net::Latch& closing)
+  HttpService(Pipeline& pipeline, Journal& journal, Share& share, tls::Acceptor& acceptor,
+              net::Latch& closing)
       : pipeline_(pipeline),
         journal_(journal),
+        share_(share),
         acceptor_(acceptor),
         closing_(closing),
         distrust_(journal) {}
@@ -37,6 +39,7 @@ class HttpService {
 
   Pipeline& pipeline_;
   Journal& journal_;
+  Share& share_;
   tls::Acceptor& acceptor_;
   net::Latch& closing_;
   DistrustWatch distrust_;

@@ -44,6 +44,9 @@ net::Task<> Reception::serve(net::Socket socket) {
 
     auto own_server = co_await sandbox_->own_loopback.dial(*entry.target);
     if (own_server) {
+      Claim buffers(desk->memory());
+      if (!buffers.resize(2 * net::ReadBuffer::block_size, Need::work_begun))
+        co_return socket.abort();
       const bool told = co_await tell_client(socket, acceptance_of(opening));
       if (told) co_await splice(socket, *own_server);
       co_return;
@@ -76,10 +79,12 @@ net::Task<Desk*> Reception::read_socks_opening(net::Socket& socket, Entry& entry
 
 net::Task<Desk*> Reception::serve_until_connect(net::Socket& socket, Entry& entry) {
   Http1Client client(socket, closing_);
+  client.charge_to(strangers_);
   int refusals = 0;
   bool has_request = co_await client.next_request();
   while (has_request) {
     const auto desk = admit_(entry.client, client.login());
+    if (!client.charge_to(desk ? (*desk)->memory() : strangers_)) break;
     if (!desk) {
       const auto again =
           co_await net::within(limits::request_head_time, ask_for_login(client, desk.error()));

@@ -21,8 +21,13 @@ class Reception {
     const OwnLoopback& own_loopback;
   };
 
-  Reception(Admission admit, const net::Latch& closing, std::optional<Sandbox> sandbox = {})
-      : admit_(std::move(admit)), closing_(closing), sandbox_(std::move(sandbox)) {}
+  // `strangers` holds what a client sends until it is known.
+  Reception(Admission admit, Budget& strangers, const net::Latch& closing,
+            std::optional<Sandbox> sandbox = {})
+      : admit_(std::move(admit)),
+        strangers_(strangers),
+        closing_(closing),
+        sandbox_(std::move(sandbox)) {}
 
   net::Task<> serve(net::Socket socket);
 
@@ -32,6 +37,7 @@ class Reception {
   net::Task<Desk*> serve_until_connect(net::Socket& socket, Entry& entry);
 
   Admission admit_;
+  Budget& strangers_;
   const net::Latch& closing_;
   std::optional<Sandbox> sandbox_;
 };

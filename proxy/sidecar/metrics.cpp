@@ -129,11 +129,22 @@ void add_state(const Readings& readings, std::string& out) {
   }
 }
 
+void add_resources(const Readings& readings, std::string& out) {
+  Family memory(out, "agent_memory_bytes", "gauge", "What counts against --agent-memory.");
+  for (const auto& [agent, size] : readings.memory) memory.add({label("agent", agent)}, size);
+  if (!readings.process) return;
+  Family(out, "resident_memory_bytes", "gauge", "The process's resident memory.")
+      .add({}, readings.process->resident_bytes);
+  Family(out, "open_descriptors", "gauge", "The process's open descriptors.")
+      .add({}, readings.process->descriptors);
+}
+
 }  // namespace
 
 std::string format_metrics(const Readings& readings) {
   std::string out;
   add_state(readings, out);
+  add_resources(readings, out);
   add_decisions(readings, out);
   add_outcomes(readings, out);
   add_durations(readings, out);

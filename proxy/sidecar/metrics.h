@@ -5,6 +5,7 @@
 #include <string>
 
 #include "proxy/pipeline/meter.h"
+#include "proxy/sidecar/process_use.h"
 
 namespace egret::proxy {
 
@@ -13,6 +14,8 @@ struct Readings {
   std::map<std::string, Meter> meters;                // By agent. Strangers are under "".
   std::map<std::string, std::string> policy_digests;  // By agent.
   std::map<std::string, std::size_t> unavailable_credentials;
+  std::map<std::string, std::size_t> memory;  // What is claimed of each agent's budget.
+  std::optional<ProcessUse> process;
   std::size_t connections = 0;
   std::size_t threads = 0;
   bool ready = false;

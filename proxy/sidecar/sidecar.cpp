@@ -28,15 +28,18 @@ struct Sidecar::Front {
 };
 
 Sidecar::Sidecar(OpenEntrances listeners, const std::shared_ptr<const Roster>& roster, Logbook& log,
-                 const tls::Authority& authority, std::size_t threads)
+                 const tls::Authority& authority, std::size_t threads, std::size_t agent_memory)
     : entrances_(std::move(listeners.entrances)),
       log_(log),
+      budgets_(agent_memory),
       connections_per_worker_(limits::connections_per_loop(threads)) {
   std::vector<Endpoint> own;
   for (const Entrance& entrance : entrances_) own.push_back(entrance.address);
   while (shifts_.size() < threads) {
     Shift& shift = *shifts_.emplace_back(std::make_unique<Shift>());
-    shift.worker = shift.thread.call([&] { return std::make_unique<Worker>(log, authority, own); });
+    shift.worker = shift.thread.call([&] {
+      return std::make_unique<Worker>(log, budgets_, connections_per_worker_, authority, own);
+    });
   }
   adopt(roster);
   shifts_.front()->thread.call([&] {
@@ -67,14 +70,17 @@ void Sidecar::open(const Entrance& entrance, Fd socket) {
 
 net::Task<> Sidecar::hand_out_clients(net::Listener listener, const Entrance& entrance) {
   const auto load_of = [](const std::unique_ptr<Shift>& shift) { return shift->worker->load(); };
+  const auto least_loaded = [&]() -> auto& {
+    return *std::ranges::min_element(shifts_, {}, load_of);
+  };
   for (;;) {
     Fd accepted = co_await listener.accept_descriptor();
-    Shift& shift = **std::ranges::min_element(shifts_, {}, load_of);
+    // A full worker soon closes one connection for each that it is given.
+    constexpr std::size_t overdraft = 8;
+    while (load_of(least_loaded()) >= connections_per_worker_ + overdraft)
+      co_await net::sleep_for(std::chrono::milliseconds(1));
+    Shift& shift = *least_loaded();
     Worker& worker = *shift.worker;
-    if (worker.load() >= connections_per_worker_) {
-      shifts_.front()->worker->turn_away(std::move(accepted), entrance);
-      continue;
-    }
     worker.promise();
     const auto connection = std::make_shared<Fd>(std::move(accepted));
     shift.thread.post(
@@ -101,6 +107,9 @@ std::string Sidecar::metrics() {
   Readings readings = front_->published;
   readings.meters = log_.meters();
   for (const auto& shift : shifts_) readings.connections += shift->worker->load();
+  for (const auto& entry : readings.policy_digests)
+    readings.memory[entry.first] = budgets_.of(entry.first).memory.used();
+  readings.process = read_process_use();
   readings.threads = shifts_.size();
   readings.ready = readiness().ok();
   return format_metrics(readings);

@@ -6,6 +6,7 @@
 
 #include "net/listener.h"
 #include "proxy/pipeline/logbook.h"
+#include "proxy/share/budgets.h"
 #include "proxy/sidecar/entrance.h"
 #include "proxy/sidecar/metrics.h"
 
@@ -22,7 +23,7 @@ class Sidecar {
  public:
   // Clients are being served when this returns. `log` and `authority` must outlive the sidecar.
   Sidecar(OpenEntrances listeners, const std::shared_ptr<const Roster>& roster, Logbook& log,
-          const tls::Authority& authority, std::size_t threads);
+          const tls::Authority& authority, std::size_t threads, std::size_t agent_memory);
   ~Sidecar();
 
   // Returns when `roster` is in force on every thread.
@@ -49,6 +50,7 @@ class Sidecar {
 
   std::vector<Entrance> entrances_;
   Logbook& log_;
+  Budgets budgets_;
   const std::size_t connections_per_worker_;
   std::atomic<bool> draining_ = false;
   std::vector<std::unique_ptr<Shift>> shifts_;

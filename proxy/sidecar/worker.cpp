@@ -1,6 +1,9 @@
 #include "proxy/sidecar/worker.h"
 
+#include <sys/socket.h>
+
 #include "base/handle.h"
+#include "net/socket_address.h"
 #include "proxy/limits.h"
 #include "proxy/server/reception.h"
 
@@ -15,6 +18,8 @@ void Worker::adopt(std::shared_ptr<const Roster> roster) {
   for (const auto& [name, member] : roster->members()) {
     desks_.try_emplace(name, commons_, member.agent).first->second.pipeline().adopt(member.agent);
   }
+  commons_.client_seats.divide_among(roster->members().size());
+  commons_.origin_seats.divide_among(roster->members().size());
   if (const auto before = std::exchange(roster_, std::move(roster))) {
     for (const auto& [name, member] : before->members()) {
       if (roster_->members().contains(name)) continue;
@@ -28,31 +33,66 @@ void Worker::take(Fd connection, const Entrance& entrance) {
   connections_.spawn(serve(std::move(connection), entrance));
 }
 
-void Worker::turn_away(Fd connection, const Entrance& entrance) {
-  net::Socket socket(std::move(connection));
-  record_stranger(entrance, socket.peer().text(),
-                  {"too_many_connections", "the gateway has as many connections as it can hold"});
-  socket.abort();
+std::string Worker::Visitor::address() const {
+  net::SocketAddress peer;
+  ::getpeername(descriptor, peer.get(), &peer.size);
+  return net::endpoint_of(peer.get()).value_or(Endpoint{}).text();
 }
 
 net::Task<> Worker::serve(Fd connection, const Entrance& entrance) {
   const Handle<std::atomic<std::size_t>, count_down> counted_in_load(&load_);
-  net::Socket socket(std::move(connection));
+  Visitor visitor(std::move(connection), entrance);
+  net::Socket& socket = visitor.socket;
+  unknown_.append(visitor);
+  // At some doors, whose a client is does not wait for a login.
+  const bool is_proxy = entrance.kind == Entrance::Kind::proxy;
+  const auto name = is_proxy ? roster_->identify(entrance.door, std::nullopt)
+                             : std::string_view(entrance.door.owner);
+  if (name && !seat_at(desks_.find(*name)->second, visitor)) co_return socket.abort();
+  if (!make_room(visitor)) co_return socket.abort();
+
   if (entrance.kind == Entrance::Kind::transparent) {
-    co_await desks_.at(entrance.door.owner).carry_transparently(socket);
+    co_await visitor.desk->carry_transparently(socket);
   } else if (entrance.kind == Entrance::Kind::dns_stream) {
     co_await dns_at(entrance).serve_stream(std::move(socket));
   } else {
-    Reception reception(std::bind_front(&Worker::admit, this, std::cref(entrance)),
-                        commons_.closing);
+    Reception reception(std::bind_front(&Worker::admit, this, std::ref(visitor)),
+                        commons_.budgets.of_strangers(), commons_.closing);
     co_await reception.serve(std::move(socket));
   }
 }
 
-Result<Desk*, Denial> Worker::admit(const Entrance& entrance, std::string_view client,
+// Otherwise an agent could take the others' seats just by withholding its login.
+bool Worker::make_room(const Visitor& newcomer) {
+  if (connections_.size() <= commons_.client_seats.capacity()) return true;
+  const Visitor& leaving = unknown_.alone() ? newcomer : static_cast<Visitor&>(unknown_.first());
+  record_stranger(leaving.entrance, leaving.address(),
+                  {"too_many_connections", "the gateway has as many connections as it can hold"});
+  if (&leaving == &newcomer) return false;
+  unknown_.first().leave();
+  ::shutdown(leaving.descriptor, SHUT_RDWR);  // Its task ends when it sees that.
+  return true;
+}
+
+Result<Desk*, Denial> Worker::seat_at(Desk& desk, Visitor& visitor) {
+  if (visitor.desk == &desk) return &desk;
+  auto seat = desk.seat();
+  if (!seat) {
+    const Endpoint& door = visitor.entrance.address;
+    const Host listener(door.address);
+    desk.journal().record_refused({visitor.address(), "proxy", listener, door.port}, seat.error());
+    return seat.error();
+  }
+  visitor.leave();
+  visitor.seat = std::move(*seat);
+  return visitor.desk = &desk;
+}
+
+Result<Desk*, Denial> Worker::admit(Visitor& visitor, std::string_view client,
                                     const std::optional<Login>& login) {
+  const Entrance& entrance = visitor.entrance;
   const auto name = roster_->identify(entrance.door, login);
-  if (name) return &desks_.find(*name)->second;
+  if (name) return seat_at(desks_.find(*name)->second, visitor);
   // Honest clients, git among them, give their login only when they are asked.
   if (login) record_stranger(entrance, client, name.error());
   return name.error();

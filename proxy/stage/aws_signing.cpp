@@ -42,6 +42,7 @@ bool must_read_body(const http::RequestHead& head, const aws::Signature& signatu
 // in a spelling that the scrubber does not know.
 class QuotedSignature final : public ResponseFilter {
  public:
+  std::size_t held() const override { return text_.capacity(); }
   bool prefers_whole() const override { return false; }
   std::optional<std::string> rewrite(std::string_view /*whole*/) override { return std::nullopt; }
   void filter_trailers(http::Headers& /*trailers*/) override {}

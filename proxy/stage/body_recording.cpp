@@ -37,7 +37,10 @@ class BodyTape {
       return fits ? Status() : error("that is enough");
     };
     if (keeping_) keeping_ = (decoder_ ? decoder_->decode(bytes, keep) : keep(bytes)).ok();
+    if (!keeping_ || last) decoder_.reset();
   }
+
+  std::size_t held() const { return text_.size() + (decoder_ ? decoder_->held() : 0); }
 
   audit::BodyRecord finish() {
     std::string_view text = text_.reveal();
@@ -73,6 +76,7 @@ class TapeFilter final : public ResponseFilter {
     tape_->add(bytes, last);
     return bytes;
   }
+  std::size_t held() const override { return tape_->held(); }
   bool prefers_whole() const override { return false; }
   std::optional<std::string> rewrite(std::string_view /*whole*/) override { return std::nullopt; }
   void filter_trailers(http::Headers& /*trailers*/) override {}

@@ -91,6 +91,7 @@ class BodyScreening final : public ResponseFilter {
     return screening_.screen_fields(copy, "trailer", false);
   }
 
+  std::size_t held() const override { return stream_ ? stream_->held() : 0; }
   bool prefers_whole() const override { return prefers_whole_; }
   std::optional<std::string> rewrite(std::string_view whole) override {
     const auto decoded = coding_ ? decode_whole(whole, *coding_) : Secret(whole);

@@ -45,6 +45,7 @@ class BodyScrub final : public ResponseFilter {
     prefers_whole_ = may_resize && !is_stream_of_messages(head.headers);
   }
 
+  std::size_t held() const override { return stream_ ? stream_->held() : 0; }
   bool prefers_whole() const override { return prefers_whole_; }
 
   // A body that is clean, or that cannot be decoded here, is left to pass().

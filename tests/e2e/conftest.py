@@ -4,11 +4,16 @@ import pytest
 from harness.certificates import Authority
 from harness.dns import NameServer
 from harness.egret import KEY, Egret
+from harness.faults import Faults
 from harness.inside import Inside
 from harness.origin import Origin
 from harness.served import Served
 
 pytest_plugins = ["harness.engine", "harness.matrix"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--soak-minutes", type=float, default=20)
 
 
 def pytest_configure():
@@ -63,6 +68,11 @@ def origin(authority):
     """An HTTPS server for api.example.test and other.example.test."""
     with Origin(authority) as server:
         yield server
+
+
+@pytest.fixture
+def faults(tmp_path):
+    return Faults(tmp_path)
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ class NameServer:
         self.records = {}
         self.questions = []
         self.ttl = 60
+        self.is_silent = False
 
     def __enter__(self):
         self._lock = os.open(os.path.join(os.environ["HOME"], "dns.lock"), os.O_CREAT | os.O_RDWR)
@@ -40,7 +41,9 @@ class NameServer:
 
     def _serve(self):
         while (received := self._socket.recvfrom(1500))[0]:
-            self._socket.sendto(self._answer(received[0]), received[1])
+            answer = self._answer(received[0])
+            if not self.is_silent:
+                self._socket.sendto(answer, received[1])
 
     def _answer(self, query):
         labels, at = [], 12

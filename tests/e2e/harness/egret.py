@@ -1,7 +1,9 @@
 """Drives the egret binary as one user would."""
 
+import functools
 import json
 import os
+import pathlib
 import subprocess
 import textwrap
 import time
@@ -11,6 +13,13 @@ PASSWORD = "a made-up vault password"
 KEY = "sk-ant-api03-madeUpRealKey0123456789abcdefghijklmnopqrstuv"
 # Long enough for a loaded machine. No test waits this long unless it is failing.
 PATIENCE = 60
+
+
+@functools.cache
+def is_sanitized():
+    """Such a build is many times slower, and its use of memory says nothing."""
+    program = pathlib.Path(BINARY).read_bytes()
+    return b"libasan.so" in program or b"libtsan.so" in program
 
 
 def wait_until(condition, what):

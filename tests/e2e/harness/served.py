@@ -2,6 +2,7 @@
 
 import base64
 import json
+import pathlib
 import signal
 import socket
 import textwrap
@@ -86,13 +87,43 @@ class Served:
         samples = [line.rpartition(" ") for line in lines if not line.startswith("#")]
         return {name: float(value) for name, _, value in samples}
 
+    def total(self, name, *labels):
+        """The sum of a metric's samples that have all these among their labels' values."""
+        return sum(
+            value
+            for sample, value in self.metrics().items()
+            if sample.partition("{")[0] == f"egret_{name}"
+            and all(f'"{v}"' in sample for v in labels)
+        )
+
+    def wake(self):
+        """Makes the first thread's loop take some turns: for what has been sent, and for timers."""
+        for _ in range(4):
+            self.ask_admin("/healthz")
+
+    def is_stopped(self):
+        """Whether SIGSTOP has reached every thread."""
+        threads = pathlib.Path(f"/proc/{self.process.pid}/task").iterdir()
+        return all("State:\tT" in (thread / "status").read_text() for thread in threads)
+
+    def peak_memory(self):
+        with open(f"/proc/{self.process.pid}/status") as status:
+            return next(int(line.split()[1]) << 10 for line in status if line.startswith("VmHWM"))
+
     def wait(self):
         """It must end cleanly, which under a sanitizer checks for leaks."""
+        assert self._end() == 0 and "internal error" not in self.said, self.said
+
+    def kill(self):
+        self.process.kill()
+        assert self._end() == -signal.SIGKILL and "internal error" not in self.said, self.said
+
+    def _end(self):
         status = self.process.wait(PATIENCE)
         for reader in self._readers:
             reader.join()
         self.process.communicate()
-        assert status == 0 and "internal error" not in self.said, self.said
+        return status
 
     def stop(self):
         self.process.send_signal(signal.SIGTERM)
