@@ -152,7 +152,7 @@ Status Rule::parse_authority(std::string_view authority) {
   }
   port_ = parts.port;
   // Whoever denies `*` means every host, not only those with one label.
-  const bool everything = parts.host == "*" && effect_ == Effect::restrict;
+  const bool everything = (parts.host == "*" || parts.host == "*.") && effect_ == Effect::restrict;
   EGRET_ASSIGN(host_, HostPattern::parse(everything ? "**" : parts.host));
   return {};
 }
