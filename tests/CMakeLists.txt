@@ -27,3 +27,5 @@ target_link_libraries(proxy-test PRIVATE PkgConfig::brotlienc)
 
 # Optimising test code costs compile time and finds nothing.
 set(CMAKE_CXX_FLAGS_RELEASE "-O0")
+
+add_subdirectory(fuzz)
