@@ -1,6 +1,7 @@
-// The input begins as http1's does, and goes on with frames, each ended by `|`. A frame is a digit
-// each for its type, flags and stream, and then its payload. The types `H` and `C` are HEADERS and
-// CONTINUATION with a payload of `name=value^name=value`, and `X` is bytes with no frame.
+// The input begins as http1's does, or with `t` for a client that has little memory. It goes on
+// with frames, each ended by `|`. A frame is a digit each for its type, flags and stream, and then
+// its payload. The types `H` and `C` are HEADERS and CONTINUATION with a payload of
+// `name=value^name=value`, and `X` is bytes with no frame.
 #include "proxy/codec/http2_client.h"
 #include "proxy/codec/http2_origin.h"
 #include "tests/fuzz/relaying.h"
@@ -58,34 +59,39 @@ net::Task<> answer_stream(proxy::ClientExchange& client, Relayed& relayed) {
   [[maybe_unused]] const proxy::Progress answered = co_await client.respond(head, body);
 }
 
-net::Task<> serve_http2_pieces(Pieces pieces, std::deque<Relayed>& all, std::string& frames) {
+net::Task<> serve_http2_pieces(Pieces pieces, proxy::Budget& budget, std::deque<Relayed>& all,
+                               std::string& frames) {
   pieces.insert(pieces.begin(), "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n");
   MemoryStream stream(std::move(pieces), frames);
   net::Latch closing;
   const proxy::ExchangeHandler handle = [&all](proxy::ClientExchange& client) {
     return answer_stream(client, all.emplace_back());
   };
-  co_await proxy::serve_http2(stream, Scheme::https, handle, closing);
+  co_await proxy::serve_http2(stream, Scheme::https, handle, closing, budget);
 }
 
-net::Task<> fetch_http2_pieces(Pieces pieces, std::string method, Relayed& relayed,
-                               std::string& frames) {
-  constexpr std::size_t budget = std::size_t{1} << 20;
-  std::size_t spare_window = budget;
+net::Task<> fetch_http2_pieces(Pieces pieces, proxy::Budget& budget, std::string method,
+                               Relayed& relayed, std::string& frames) {
+  constexpr std::size_t all_windows = std::size_t{1} << 20;
+  std::size_t spare_window = all_windows;
   pieces.insert(pieces.begin(), 4, {});  // Turns in which the request goes out.
   auto origin = std::make_shared<proxy::Http2Origin>(
-      std::make_unique<MemoryStream>(std::move(pieces), frames), Scheme::https, spare_window);
+      std::make_unique<MemoryStream>(std::move(pieces), frames), Scheme::https, budget,
+      spare_window);
   auto exchange = origin->begin();
   co_await relay_response(*exchange, std::move(method), relayed);
   exchange.reset();
-  require(spare_window == budget, "a stream gives its window back");
+  require(spare_window == all_windows, "a stream gives its window back");
 }
 
-std::deque<Relayed> http2_messages(const Pieces& pieces, const std::string& method) {
+std::deque<Relayed> http2_messages(const Pieces& pieces, const std::string& method,
+                                   std::size_t memory) {
+  proxy::Budget budget(memory);
   std::deque<Relayed> all;
   std::string frames;
-  run(method.empty() ? serve_http2_pieces(pieces, all, frames)
-                     : fetch_http2_pieces(pieces, method, all.emplace_back(), frames));
+  run(method.empty() ? serve_http2_pieces(pieces, budget, all, frames)
+                     : fetch_http2_pieces(pieces, budget, method, all.emplace_back(), frames));
+  require(budget.used() == 0, "all that was claimed is given back");
   for (const Relayed& relayed : all) check_written(relayed, method);
   return all;
 }
@@ -97,14 +103,16 @@ bool http2(std::string_view bytes) {
   const std::string_view kind = take(bytes, 1);
   const std::size_t manner = take_number(bytes);
   const std::string method = kind == "g" ? "GET" : kind == "h" ? "HEAD" : "";
+  const std::size_t memory = std::size_t{kind == "t" ? 64U : 16384U} << 10;
   const std::string wire = http2_frames(bytes);
-  const auto at_once = http2_messages({wire}, method);
-  const auto in_pieces = http2_messages(cut(wire, manner), method);
+  const auto at_once = http2_messages({wire}, method, memory);
+  const auto in_pieces = http2_messages(cut(wire, manner), method, memory);
 
   // An error that comes with a message may overtake it, so either side may lack one.
+  // Which streams find no memory depends on timing, too.
   bool accepted = false;
   for (std::size_t i = 0; i < std::min({at_once.size(), in_pieces.size(), never_refused}); ++i) {
-    if (!at_once[i].whole || !in_pieces[i].whole) continue;
+    if (kind == "t" || !at_once[i].whole || !in_pieces[i].whole) continue;
     require_same(at_once[i].read.meaning(), in_pieces[i].read.meaning(), "cutting changes nothing");
     accepted = true;
   }

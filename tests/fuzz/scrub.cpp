@@ -205,9 +205,17 @@ bool scrub(std::string_view bytes) {
   const Sample sample(framing, bytes);
   if (sample.text_in(sample.wire).size() > most_decoded) return false;
   const auto passed = filtered(letter, sample, {sample.wire});
-  require_same(passed.value_or("!"),
-               filtered(letter, sample, cut(sample.wire, manner)).value_or("!"),
-               "cutting changes nothing");
+  const auto in_pieces = filtered(letter, sample, cut(sample.wire, manner));
+  if (letter != 'd' && letter != 'r') {
+    require_same(passed.value_or("!"), in_pieces.value_or("!"), "cutting changes nothing");
+  } else if (in_pieces) {
+    // A piece may end in what looks like personal data, though the rest would show that it is not.
+    require(passed.has_value(), "cutting lets nothing past a refusal", *in_pieces);
+    for (std::size_t i = 0; i < passed->size(); ++i) {
+      if ((*in_pieces)[i] == '*' || (*in_pieces)[i] == (*passed)[i]) continue;
+      require_same(*passed, *in_pieces, "cutting lets nothing past a redaction");
+    }
+  }
   return passed.has_value();
 }
 
