@@ -9,7 +9,9 @@ ByteClass::Run ByteClass::next_run(std::string_view text, std::size_t from,
   const std::size_t window = (probes - 1) * step + 1;
   const std::size_t slack = shortest - window;
   for (std::size_t at = from + slack; at + window <= text.size(); at += slack + 1) {
-    if (!has_all(text.data() + at, step)) continue;
+    const char* first = text.data() + at;
+    if (!has_all<probes / 2>(first, 2 * step) || !has_all<probes / 2>(first + step, 2 * step))
+      continue;
     Run run{at, end_of_run(text, at)};
     while (run.begin > 0 && has(text[run.begin - 1])) --run.begin;
     if (run.end - run.begin >= shortest) return run;

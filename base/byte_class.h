@@ -20,7 +20,7 @@ class ByteClass {
 
   // The first place from `at` on that holds no member, or the text's size.
   std::size_t end_of_run(std::string_view text, std::size_t at = 0) const {
-    while (at + probes <= text.size() && has_all(text.data() + at, 1)) at += probes;
+    while (at + probes <= text.size() && has_all<probes>(text.data() + at, 1)) at += probes;
     while (at < text.size() && has(text[at])) ++at;
     return at;
   }
@@ -38,10 +38,11 @@ class ByteClass {
  private:
   static constexpr std::size_t probes = 8;
 
+  template <std::size_t Count>
   bool has_all(const char* first, std::size_t step) const {
     std::uint8_t all = 1;
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < probes; ++i)
+    for (std::size_t i = 0; i < Count; ++i)
       all &= members_[static_cast<unsigned char>(first[i * step])];
     return all != 0;
   }

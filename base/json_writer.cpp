@@ -8,6 +8,15 @@
 namespace egret {
 namespace {
 
+using namespace std::string_view_literals;
+
+// Makes room once. In line, the sizes of the literals among `texts` are known.
+[[gnu::always_inline]] inline void append_all(std::string& out, auto... texts) {
+  std::size_t at = out.size();
+  out.resize(at + (texts.size() + ...));
+  ((at += texts.copy(out.data() + at, texts.size())), ...);
+}
+
 constexpr ByteClass plain_in_json([](char c) {
   return c >= ' ' && c <= '~' && c != '"' && c != '\\';
 });
@@ -69,7 +78,7 @@ void append_json_string(std::string& out, std::string_view text) {
 
 JsonWriter& JsonWriter::text(std::string_view name, std::string_view value) {
   if (is_plain_in_json(name) && is_plain_in_json(value)) {
-    append_all(out_, separator(), "\"", name, R"(":")", value, "\"");
+    append_all(out_, separator(), "\""sv, name, R"(":")"sv, value, "\""sv);
   } else {
     key(name);
     append_json_string(out_, value);
@@ -96,7 +105,7 @@ JsonWriter& JsonWriter::null(std::string_view name) { return raw(name, "null"); 
 
 JsonWriter& JsonWriter::raw(std::string_view name, std::string_view json) {
   if (is_plain_in_json(name)) {
-    append_all(out_, separator(), "\"", name, R"(":)", json);
+    append_all(out_, separator(), "\""sv, name, R"(":)"sv, json);
   } else {
     key(name);
     out_ += json;

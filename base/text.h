@@ -36,14 +36,6 @@ constexpr bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-// Appends several texts, and makes room once.
-template <typename... Texts>
-void append_all(std::string& out, const Texts&... texts) {
-  std::size_t at = out.size();
-  out.resize(at + (std::string_view(texts).size() + ...));
-  ((at += std::string_view(texts).copy(out.data() + at, std::string_view::npos)), ...);
-}
-
 // Whether `word` is one of `words`, in any letter case.
 bool has_word(std::span<const std::string> words, std::string_view word);
 

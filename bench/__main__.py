@@ -46,6 +46,10 @@ class Bench:
     def log(self) -> LargeLog:
         return LargeLog(self.lab.folder / "large-log", self.records)
 
+    def fresh_pair(self) -> tuple[Egret, Nginx]:
+        """For memory, which earlier work would have left its mark on."""
+        return Egret(self.lab, Installation(self.lab, self.binary)), Nginx(self.lab)
+
     def large_policy(self) -> rows.Row:
         large = Egret(self.lab, Installation(self.lab, self.binary, 10_000, 500))
         return rows.cpu_of_large_policy(large, self.egret, self.http1, self.rounds)
@@ -58,12 +62,9 @@ class Bench:
             print(rows.cpu_of_all(relays, load, max(self.rounds // 5, 2)), flush=True)
 
 
-# Memory comes first, while the relays are fresh.
 USUAL: dict[str, Callable[[Bench], rows.Row]] = {
-    "idle": lambda b: rows.idle_connections_beside(b.lab, b.egret, b.nginx),
-    "memory": lambda b: rows.slow_reader_beside(
-        Egret(b.lab, Installation(b.lab, b.binary)), b.nginx
-    ),
+    "idle": lambda b: rows.idle_connections_beside(b.lab, *b.fresh_pair()),
+    "memory": lambda b: rows.slow_reader_beside(*b.fresh_pair()),
     "http1": lambda b: rows.cpu_beside(b.egret, b.nginx, b.http1, 1.0, b.rounds),
     "http2": lambda b: rows.cpu_beside(b.egret, b.haproxy, b.http2, 1.0, b.rounds),
     "mixed": lambda b: rows.cpu_beside(b.egret, b.haproxy, b.mixed, 1.25, b.rounds),

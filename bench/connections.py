@@ -19,7 +19,7 @@ def main() -> None:
     context.verify_mode = ssl.CERT_NONE
     held, answered = [], 0
     for _ in range(int(count)):
-        plain = socket.create_connection(address)
+        plain = socket.create_connection(address, timeout=60)
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         client = http.client.HTTPConnection(host)
         client.sock = context.wrap_socket(plain, server_hostname=host)

@@ -1,5 +1,6 @@
 """The peers. Each ends TLS, checks a request, swaps its key, logs, and verifies the origin."""
 
+import itertools
 import subprocess
 import textwrap
 from pathlib import Path
@@ -50,9 +51,10 @@ class NoRelay(Relay):
 
 class Nginx(Relay):
     name = "nginx"
-    port = 8443
+    _ports = itertools.count(8500)
 
     def __init__(self, lab: Lab) -> None:
+        self.port = next(self._ports)
         upstream = f"""
             upstream origin {{
               server 127.0.0.1:{ORIGIN_PORT}; keepalive 128; keepalive_requests 100000000;
@@ -76,7 +78,7 @@ class Nginx(Relay):
               {check} proxy_pass https://127.0.0.1:{EVENTS_ORIGIN_PORT}; proxy_buffering off;
             }}
         """
-        self.pid = lab.start_nginx("nginx", RELAY_CORE, self.port, site, upstream)
+        self.pid = lab.start_nginx(f"nginx-{self.port}", RELAY_CORE, self.port, site, upstream)
 
 
 class Haproxy(Relay):

@@ -1,6 +1,7 @@
 """The measurements. Each returns one line of the report, and whether the target was met."""
 
 import random
+import shlex
 import statistics
 import subprocess
 import time
@@ -133,18 +134,7 @@ def start_beside_bwrap(installation: Installation, rounds: int) -> Row:
         subprocess.run(command, env=env, check=True, capture_output=True, stdin=subprocess.DEVNULL)
         return time.perf_counter() - start
 
-    bwrap = [
-        "bwrap",
-        "--unshare-all",
-        "--ro-bind",
-        "/",
-        "/",
-        "--proc",
-        "/proc",
-        "--dev",
-        "/dev",
-        "true",
-    ]
+    bwrap = shlex.split("bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev true")
     installation.command("vault", "unlock", "--for", "5m")
     try:
         ours, theirs = in_rounds([[*installation.run, "--", "true"], bwrap], seconds, rounds)

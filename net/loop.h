@@ -30,6 +30,10 @@ class Loop {
   // Over when the task that is running now has had to wait.
   Wait soon() { return runnable_.wait(); }
 
+  // The same, for the sake of speed alone. Tasks that await it between reading, working and writing
+  // take each of these steps together, while the step's code is in the processor's cache.
+  Wait in_step() { return runnable_.waiting_.alone() ? Wait() : soon(); }
+
   // Over when no other task can run without new I/O: the moment to write what they all produced.
   Wait end_of_turn() { return end_of_turn_.wait(); }
 

@@ -13,7 +13,8 @@ namespace egret::net {
 // Bytes that have been read and not yet used. It holds no memory while its stream is quiet.
 class ReadBuffer {
  public:
-  static constexpr std::size_t block_size = std::size_t{64} * 1024;
+  // With TLS around it, a block still fits one packet on loopback.
+  static constexpr std::size_t block_size = std::size_t{63} * 1024;
 
   std::span<char> bytes() { return {storage_.get() + begin_, size()}; }
   std::string_view text() const { return {storage_.get() + begin_, size()}; }

@@ -35,7 +35,8 @@ Status try_sandbox_in(const Path& scratch) {
   EGRET_ASSIGN(const SandboxPlan plan, make_plan({.command = {"/bin/sh", "-c", ":"},
                                                   .workspace_flag = scratch / "workspace",
                                                   .state_folder = scratch / "state"}));
-  EGRET_ASSIGN(const auto sandbox, prepare(plan));
+  EGRET_ASSIGN(auto helper, HelperProcess::spawn());
+  EGRET_ASSIGN(const auto sandbox, prepare(plan, std::move(helper)));
   EGRET_TRY(try_listening(*sandbox));
   EGRET_ASSIGN(const int status, sandbox->run([](const Notice&) {}));
   if (status != 0) return error("a shell in the sandbox ended with status {}", status);

@@ -21,13 +21,15 @@ Status serve_as_helper(Commission& commission) {
 
 }  // namespace
 
-Result<std::unique_ptr<Sandbox>> prepare(const SandboxPlan& plan) {
+Result<std::unique_ptr<Sandbox>> prepare(const SandboxPlan& plan,
+                                         std::unique_ptr<HelperProcess> helper) {
   for (const auto& mount : plan.mounts) {
     if (mount.kind == Mount::Kind::home) EGRET_TRY(make_private_folder(mount.source));
   }
   EGRET_TRY(write_home_files(plan));
   if (!plan.git_folders.empty()) EGRET_TRY(make_private_folder(plan.git_baselines));
-  return plan.in_container() ? docker::launch(plan) : netns::launch(plan);
+  return plan.in_container() ? docker::launch(plan, std::move(helper))
+                             : netns::launch(plan, std::move(helper));
 }
 
 std::optional<int> run_helper_if_asked(int argc, char** argv) {
@@ -37,6 +39,7 @@ std::optional<int> run_helper_if_asked(int argc, char** argv) {
   Commission commission{.control = std::move(*channel)};
   const Status outcome = serve_as_helper(commission);
   if (!outcome) commission.control.send_failure(outcome.error());
+  ::close(STDERR_FILENO);  // Whoever reads egret's output need not wait for this process to end.
   const bool said = outcome && commission.control.send(Say::finished);
   // Exit handlers, a sanitizer's among them, expect a /proc that shows this process.
   ::_exit(said ? EXIT_SUCCESS : EXIT_FAILURE);

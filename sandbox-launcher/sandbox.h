@@ -8,6 +8,7 @@
 #include "base/fd.h"
 #include "base/result.h"
 #include "sandbox-launcher/plan.h"
+#include "sandbox-launcher/process/helper.h"
 
 namespace egret::sandbox {
 
@@ -38,7 +39,8 @@ class Sandbox {
 };
 
 // Makes the namespaces or the container, and applies the plan. The command is not started yet.
-Result<std::unique_ptr<Sandbox>> prepare(const SandboxPlan& plan);
+Result<std::unique_ptr<Sandbox>> prepare(const SandboxPlan& plan,
+                                         std::unique_ptr<HelperProcess> helper);
 
 // If this process was executed as a sandbox's helper, does that job and returns the exit status.
 // main() calls this before anything else.

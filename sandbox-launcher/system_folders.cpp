@@ -1,5 +1,7 @@
 #include "sandbox-launcher/system_folders.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <pwd.h>
 #include <sys/stat.h>
 
@@ -7,6 +9,7 @@
 #include <array>
 
 #include "base/address.h"
+#include "base/handle.h"
 #include "base/text.h"
 
 namespace egret::sandbox {
@@ -42,29 +45,35 @@ void mount_devices(Layout& layout) {
                {"/dev/stderr", "/proc/self/fd/2"}});
 }
 
+bool is_named_like_key(std::string_view name) {
+  return name.ends_with(".key") || name.ends_with("_key") || name.ends_with(".pem");
+}
+
 bool holds_private_key(const std::string& file) {
-  if (!file.ends_with(".key") && !file.ends_with("_key") && !file.ends_with(".pem")) return false;
   const auto text = read_secret_file(file, max_key_file_bytes);
   return text && contains(text->reveal(), "PRIVATE KEY-----");
 }
 
 // Modes alone would not do: root owns these files, and a user may be in a group that reads them.
+// Every run waits for this walk, which takes twice as long through std::filesystem.
 void find_system_secrets(const std::string& folder, std::vector<Path>& secrets) {
-  std::error_code failure;
-  for (std::filesystem::directory_iterator entry(folder, failure), end; !failure && entry != end;
-       entry.increment(failure)) {
-    std::error_code ignored;
-    const std::string& path = entry->path().native();
+  const Handle<DIR, ::closedir> listing(::opendir(folder.c_str()));
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this listing.
+  while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
     struct stat info {};
-    if (entry->is_symlink(ignored) || ::lstat(path.c_str(), &info) != 0) continue;
-
+    if (entry->d_type == DT_LNK || name == "." || name == ".." ||
+        ::fstatat(::dirfd(listing.get()), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) != 0) {
+      continue;
+    }
+    const auto path = [&] { return fmt::format("{}/{}", folder, name); };
     if ((info.st_mode & S_IROTH) == 0) {
       const int wanted = S_ISDIR(info.st_mode) ? X_OK : R_OK;
-      if (::access(path.c_str(), wanted) == 0) secrets.emplace_back(path);
+      if (::access(path().c_str(), wanted) == 0) secrets.emplace_back(path());
     } else if (S_ISDIR(info.st_mode)) {
-      find_system_secrets(path, secrets);
-    } else if (S_ISREG(info.st_mode) && holds_private_key(path)) {
-      secrets.emplace_back(path);
+      find_system_secrets(path(), secrets);
+    } else if (S_ISREG(info.st_mode) && is_named_like_key(name) && holds_private_key(path())) {
+      secrets.emplace_back(path());
     }
   }
 }

@@ -87,6 +87,7 @@ struct Preparation {
   sandbox::SandboxPlan plan;
   LiveAgents agents;
   tls::Authority authority;
+  std::unique_ptr<sandbox::HelperProcess> helper;
 
   const std::shared_ptr<const proxy::Agent>& agent() const {
     return agents.entries().front().agent;
@@ -94,6 +95,7 @@ struct Preparation {
 };
 
 Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options) {
+  EGRET_ASSIGN(auto helper, sandbox::HelperProcess::spawn());
   EGRET_ASSIGN(Path state, open_state_folder());
   EGRET_ASSIGN(sandbox::PlanRequest request, plan_request(policy, options, state));
   EGRET_ASSIGN(auto authority, tls::Authority::open(state));
@@ -120,8 +122,8 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options) {
   for (const auto& warning : warn_of_exposed_secrets(credentials, plan.workspace, visible)) {
     say("warning: {}", warning);
   }
-  return Preparation{std::move(policy), std::move(state), std::move(plan), std::move(agents),
-                     std::move(authority)};
+  return Preparation{std::move(policy), std::move(state),     std::move(plan),
+                     std::move(agents), std::move(authority), std::move(helper)};
 }
 
 Result<std::unique_ptr<RunLog>> begin_log(const Preparation& run, const RunOptions& options) {
@@ -148,7 +150,7 @@ Result<std::unique_ptr<RunLog>> begin_log(const Preparation& run, const RunOptio
 // for the command: agents end at the second Ctrl-C, and a third must not cost the log its seal.
 Result<int> run_behind_gateway(Preparation& run, RunLog& log, const RunOptions& options,
                                std::optional<sandbox::Signals>& signals) {
-  EGRET_ASSIGN(const auto box, sandbox::prepare(run.plan));
+  EGRET_ASSIGN(const auto box, sandbox::prepare(run.plan, std::move(run.helper)));
   proxy::limits::raise_descriptor_limit();  // Only now, so that the command keeps the operator's.
   const auto inside = [&box](int domain, int type, int protocol) {
     return box->open_socket(domain, type, protocol);

@@ -121,10 +121,9 @@ Result<WriteHistory> Store::history() const {
 }
 
 Status Store::update_history(const std::vector<Path>& places,
-                             void (WriteHistory::*note)(const Path&, Moment)) const {
+                             void (WriteHistory::*note)(const Path&, Moment), Moment now) const {
   if (places.empty()) return {};
   EGRET_ASSIGN(WriteHistory writes, history());
-  const Moment now = mark_moment();
   for (const Path& place : places) {
     std::error_code failure;
     const Path real = std::filesystem::weakly_canonical(place, failure);
@@ -135,11 +134,14 @@ Status Store::update_history(const std::vector<Path>& places,
 }
 
 Status Store::run_started(const std::vector<Path>& places) const {
-  return update_history(places, &WriteHistory::run_started);
+  return update_history(places, &WriteHistory::run_started, earliest_new_stamp());
 }
 
 Status Store::run_ended(const std::vector<Path>& places) const {
-  return update_history(places, &WriteHistory::run_ended);
+  const Moment now = present();
+  EGRET_TRY(update_history(places, &WriteHistory::run_ended, now));
+  await_stamps_after(now);
+  return {};
 }
 
 }  // namespace egret::cli::trust

@@ -45,7 +45,7 @@ class Store {
 
   Path record_file(const Path& policy) const;
   Status update_history(const std::vector<Path>& places,
-                        void (WriteHistory::*note)(const Path&, Moment)) const;
+                        void (WriteHistory::*note)(const Path&, Moment), Moment now) const;
 
   Path folder_;
   Fd lock_;

@@ -34,15 +34,22 @@ Moment latest_reading_of(const statx_timestamp& stamp) {
   return moment_of(stamp) + (stamp.tv_nsec == 0 ? 2 * one_second : 0);
 }
 
+const Moment process_began = read_clock(CLOCK_REALTIME);
+
 }  // namespace
 
-Moment mark_moment() {
-  const Moment now = read_clock(CLOCK_REALTIME);
-  // Files are stamped from the coarse clock, which lags by up to a tick.
-  for (int waits = 0; waits < 50 && read_clock(CLOCK_REALTIME_COARSE) <= now; ++waits) {
-    std::this_thread::sleep_for(std::chrono::microseconds(500));
+Moment present() { return read_clock(CLOCK_REALTIME); }
+
+// Files are stamped from the coarse clock, which lags by up to a tick.
+void await_stamps_after(Moment moment) {
+  for (int waits = 0; waits < 100 && read_clock(CLOCK_REALTIME_COARSE) <= moment; ++waits) {
+    std::this_thread::sleep_for(std::chrono::microseconds(250));
   }
-  return now;
+}
+
+Moment earliest_new_stamp() {
+  await_stamps_after(process_began);
+  return read_clock(CLOCK_REALTIME_COARSE);
 }
 
 // A folder, link or file that the kernel passes on its way along a path. What cannot be examined

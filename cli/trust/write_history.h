@@ -16,8 +16,14 @@ namespace egret::cli::trust {
 
 using Moment = std::int64_t;  // Nanoseconds since 1970.
 
-// The present. By the time this returns, any change to a file is stamped later than the result.
-Moment mark_moment();
+Moment present();
+
+// Returns when any change to a file will be stamped later than `moment`.
+void await_stamps_after(Moment moment);
+
+// No later than the stamp of any change from now on, and later than that of any change made before
+// this process began. It seldom has to wait.
+Moment earliest_new_stamp();
 
 class WriteHistory {
  public:

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "http/http1_writer.h"
+#include "net/loop.h"
 
 namespace egret::proxy {
 namespace {
@@ -47,6 +48,7 @@ net::Task<Result<std::string_view, Http1Wire::NoHead>> Http1Wire::read_head(
     const auto received = buffer_.fill(stream_);
     if (!received) co_return NoHead{Cause::closed, {received.error().message}};
     if (received->ended) co_return NoHead{Cause::closed, {"the connection closed"}};
+    if (received->size > 0) co_await net::Loop::current().in_step();
   }
 }
 
@@ -87,6 +89,7 @@ net::Task<Progress> Http1Wire::send(Secret head, http::Extent extent, bool chunk
 
     Status written;
     if (!head.empty()) {
+      co_await net::Loop::current().in_step();
       const auto joined = bytes.substr(0, tls_record_size - std::min(head.size(), tls_record_size));
       head.append(joined);
       bytes.remove_prefix(joined.size());

@@ -64,7 +64,10 @@ std::string with_markers(std::string_view text, const std::vector<Leak>& leaks) 
 
 std::vector<std::string> readings_of_name(std::string_view name) {
   constexpr std::size_t shortest_token = 20;
-  std::vector<std::string> readings{std::string(name)};
+  constexpr std::size_t most_readings = 6;
+  std::vector<std::string> readings;
+  readings.reserve(most_readings);
+  readings.emplace_back(name);
   // With no digit, a long word in capitals would too often pass for a key.
   if (name.size() >= shortest_token && std::ranges::any_of(name, is_digit))
     readings.push_back(to_upper(name));

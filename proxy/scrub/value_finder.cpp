@@ -10,9 +10,7 @@
 namespace egret::proxy {
 namespace {
 
-// Text is sampled: eight bytes in every nine. Any sixteen in a row hold one whole sample.
 constexpr std::size_t gram_size = sizeof(std::uint64_t);
-constexpr std::size_t stride = ValueFinder::shortest_value - gram_size + 1;
 
 constexpr std::string_view escape_marks = "%\\";
 
@@ -28,7 +26,8 @@ std::uint64_t gram_at(std::string_view text, std::size_t offset) {
 }
 
 // The first from `at` on that gets through the filter, or the text's size.
-std::size_t next_sample(const GramFilter& filter, std::string_view text, std::size_t at) {
+std::size_t next_sample(const GramFilter& filter, std::string_view text, std::size_t at,
+                        std::size_t stride) {
 #pragma GCC unroll 4
   for (; at + gram_size <= text.size(); at += stride) {
     if (filter.may_have(gram_at(text, at))) return at;
@@ -79,19 +78,24 @@ void put_in_order(std::vector<ValueFinder::Match>& matches) {
 
 ValueFinder::ValueFinder() : in_values_(in_usual_values) {}
 
-// Samples come from a spelling's end. At its start, with a prefix that everyone knows, the time
-// that a search takes could confirm one byte after another.
+// Text is sampled, eight bytes at a time, so that any `window` bytes in a row hold a whole sample.
+// Samples are compared with that much of each spelling's end. At its start, with a prefix that
+// everyone knows, the time that a search takes could confirm one byte after another. The window
+// only ever narrows, so what was noted for a wider one still serves.
+std::size_t ValueFinder::window() const {
+  return std::clamp(shortest_ / 3 * 2, shortest_value, 2 * shortest_value);
+}
+
 void ValueFinder::add(const Secret& value, std::string_view phantom, std::string name) {
   if (value.size() < shortest_value) return;
   names_.push_back(std::move(name));
   widen_class_for(value.reveal());
   for (Spelling& spelling : spellings_of(value, phantom)) {
     const std::string_view text = spelling.value.reveal();
-    for (std::size_t offset = text.size() - shortest_value; offset + gram_size <= text.size();
-         ++offset) {
+    shortest_ = std::min(shortest_, text.size());
+    for (std::size_t offset = text.size() - window(); offset + gram_size <= text.size(); ++offset) {
       add_anchor(gram_at(text, offset), {spellings_.size(), offset});
     }
-    shortest_ = std::min(shortest_, text.size());
     longest_ = std::max(longest_, text.size());
     may_shorten_ = may_shorten_ || text.find_first_of(R"(/"\)") != std::string_view::npos;
     spelling.value = Secret::locked(text);
@@ -114,7 +118,9 @@ void ValueFinder::widen_class_for(std::string_view value) {
 
 std::vector<ValueFinder::Hit> ValueFinder::hits_in(std::string_view text) const {
   std::vector<Hit> hits;
-  for (std::size_t at = 0; (at = next_sample(filter_, text, at)) != text.size(); at += stride) {
+  const std::size_t stride = window() - gram_size + 1;
+  for (std::size_t at = 0; (at = next_sample(filter_, text, at, stride)) != text.size();
+       at += stride) {
     const Gram gram = gram_at(text, at);
     const auto range = anchors_.equal_range(gram);
     for (auto entry = range.first; entry != range.second; ++entry) {

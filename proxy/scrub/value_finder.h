@@ -53,6 +53,7 @@ class ValueFinder {
     const Spelling* spelling = nullptr;
   };
 
+  std::size_t window() const;
   void add_anchor(Gram gram, Anchor anchor);
   void widen_class_for(std::string_view value);
   std::vector<Hit> hits_in(std::string_view text) const;

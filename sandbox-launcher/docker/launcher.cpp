@@ -14,15 +14,17 @@ namespace {
 
 class DockerSandbox final : public Sandbox {
  public:
+  explicit DockerSandbox(std::unique_ptr<HelperProcess> helper) : helper_(std::move(helper)) {}
+
   Status build(const SandboxPlan& plan) {
-    EGRET_ASSIGN(raw_sockets_, helper_.start(plan));
+    EGRET_ASSIGN(raw_sockets_, helper_->start(plan));
     return {};
   }
 
   Result<Fd> open_socket(int domain, int type, int protocol) override {
     const auto* raw = std::ranges::find(raw_protocols, protocol);
     if (type != SOCK_RAW || domain != AF_INET || raw == raw_protocols.end()) {
-      return helper_.open_socket({domain, type, protocol});
+      return helper_->open_socket({domain, type, protocol});
     }
     const Fd& made = raw_sockets_.at(static_cast<std::size_t>(raw - raw_protocols.begin()));
     Fd copy(::fcntl(made.get(), F_DUPFD_CLOEXEC, 0));
@@ -31,18 +33,20 @@ class DockerSandbox final : public Sandbox {
   }
 
   Result<int> run(const std::function<void(const Notice&)>& notify) override {
-    return stand_in_for_command(helper_, notify);
+    return stand_in_for_command(*helper_, notify);
   }
 
  private:
-  HelperProcess helper_;
+  std::unique_ptr<HelperProcess> helper_;
   std::vector<Fd> raw_sockets_;
 };
 
 class GvisorSandbox final : public Sandbox {
  public:
+  explicit GvisorSandbox(std::unique_ptr<HelperProcess> helper) : helper_(std::move(helper)) {}
+
   Status build(const SandboxPlan& plan) {
-    EGRET_ASSIGN(auto given, helper_.start(plan));
+    EGRET_ASSIGN(auto given, helper_->start(plan));
     if (!given.empty()) terminal_ = std::move(given.front());
     return {};
   }
@@ -51,34 +55,36 @@ class GvisorSandbox final : public Sandbox {
     return error("gVisor cannot hand out its sockets");
   }
 
-  std::optional<int> relay() const override { return helper_.sockets().fd(); }
+  std::optional<int> relay() const override { return helper_->sockets().fd(); }
 
   Result<int> run(const std::function<void(const Notice&)>& notify) override {
     const auto carry = [this](int stream) { return carriers_.carry(stream); };
-    auto status = stand_in_for_command(helper_, notify, {std::move(terminal_), carry, true});
-    ::shutdown(helper_.init().fd(), SHUT_RDWR);  // Ends the container even if the helper is gone.
+    auto status = stand_in_for_command(*helper_, notify, {std::move(terminal_), carry, true});
+    ::shutdown(helper_->init().fd(), SHUT_RDWR);  // Ends the container even if the helper is gone.
     carriers_.finish();
     return status;
   }
 
  private:
-  HelperProcess helper_;
+  std::unique_ptr<HelperProcess> helper_;
   Fd terminal_;
   Carriers carriers_;
 };
 
 template <typename Kind>
-Result<std::unique_ptr<Sandbox>> launch_as(const SandboxPlan& plan) {
-  auto sandbox = std::make_unique<Kind>();
+Result<std::unique_ptr<Sandbox>> launch_as(const SandboxPlan& plan,
+                                           std::unique_ptr<HelperProcess> helper) {
+  auto sandbox = std::make_unique<Kind>(std::move(helper));
   EGRET_TRY(sandbox->build(plan));
   return std::unique_ptr<Sandbox>(std::move(sandbox));
 }
 
 }  // namespace
 
-Result<std::unique_ptr<Sandbox>> launch(const SandboxPlan& plan) {
-  return plan.backend == Backend::gvisor ? launch_as<GvisorSandbox>(plan)
-                                         : launch_as<DockerSandbox>(plan);
+Result<std::unique_ptr<Sandbox>> launch(const SandboxPlan& plan,
+                                        std::unique_ptr<HelperProcess> helper) {
+  return plan.backend == Backend::gvisor ? launch_as<GvisorSandbox>(plan, std::move(helper))
+                                         : launch_as<DockerSandbox>(plan, std::move(helper));
 }
 
 }  // namespace egret::sandbox::docker

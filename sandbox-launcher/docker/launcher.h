@@ -5,6 +5,7 @@
 namespace egret::sandbox::docker {
 
 // For the backends docker and gvisor.
-Result<std::unique_ptr<Sandbox>> launch(const SandboxPlan& plan);
+Result<std::unique_ptr<Sandbox>> launch(const SandboxPlan& plan,
+                                        std::unique_ptr<HelperProcess> helper);
 
 }  // namespace egret::sandbox::docker

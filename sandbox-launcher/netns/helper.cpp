@@ -47,6 +47,7 @@ class Helper {
     }
     Status last_check = keeper_ ? egret_.report(Say::git_undone, keeper_->check_git()) : Status{};
     baselines_.leave();
+    if (keeper_) keeper_->leave_watch_open();
     if (!last_check) return last_check;
     return outcome && keeper_ ? keeper_->check_anchors() : outcome;
   }

@@ -31,6 +31,9 @@ class Keeper {
   // Fails if a folder that holds covers or a repository is no longer the one it was.
   Status check_anchors() const;
 
+  // Closing an inotify descriptor takes the kernel several ticks, so that is left to the exit.
+  void leave_watch_open() { changes_.release(); }
+
  private:
   // A folder that must stay at its path, since what is in it is covered by path. Pins hold against
   // the agent, but not against another run that has the same HOME.

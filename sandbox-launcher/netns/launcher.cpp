@@ -8,29 +8,34 @@ namespace {
 
 class NamespaceSandbox final : public Sandbox {
  public:
+  explicit NamespaceSandbox(std::unique_ptr<HelperProcess> helper) : helper_(std::move(helper)) {}
+
   Status build(const SandboxPlan& plan) {
-    const auto ready = helper_.start(plan);
+    const auto ready = helper_->start(plan);
     if (ready) return {};
     const auto fix = suggest_fix(ready.error(), Restrictions::of_this_machine());
     return Error{ready.error().message + (fix ? "\n" + *fix : ""), ready.error().code};
   }
 
   Result<Fd> open_socket(int domain, int type, int protocol) override {
-    return helper_.open_socket({domain, type, protocol});
+    return helper_->open_socket({domain, type, protocol});
   }
 
   Result<int> run(const std::function<void(const Notice&)>& notify) override {
-    return stand_in_for_command(helper_, notify);
+    auto status = stand_in_for_command(*helper_, notify);
+    if (status) helper_->let_go();
+    return status;
   }
 
  private:
-  HelperProcess helper_;
+  std::unique_ptr<HelperProcess> helper_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<Sandbox>> launch(const SandboxPlan& plan) {
-  auto sandbox = std::make_unique<NamespaceSandbox>();
+Result<std::unique_ptr<Sandbox>> launch(const SandboxPlan& plan,
+                                        std::unique_ptr<HelperProcess> helper) {
+  auto sandbox = std::make_unique<NamespaceSandbox>(std::move(helper));
   EGRET_TRY(sandbox->build(plan));
   return std::unique_ptr<Sandbox>(std::move(sandbox));
 }

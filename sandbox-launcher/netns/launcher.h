@@ -4,6 +4,7 @@
 
 namespace egret::sandbox::netns {
 
-Result<std::unique_ptr<Sandbox>> launch(const SandboxPlan& plan);
+Result<std::unique_ptr<Sandbox>> launch(const SandboxPlan& plan,
+                                        std::unique_ptr<HelperProcess> helper);
 
 }  // namespace egret::sandbox::netns

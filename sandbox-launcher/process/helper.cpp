@@ -68,9 +68,16 @@ Result<pid_t> spawn_helper(const Channel& control) {
 
 }  // namespace
 
+// The helper's ends of the channels are closed on return, here and below, so that its death shows.
+Result<std::unique_ptr<HelperProcess>> HelperProcess::spawn() {
+  EGRET_ASSIGN(auto control, Channel::make_pair());
+  EGRET_ASSIGN(const pid_t id, spawn_helper(control.second));
+  return std::make_unique<HelperProcess>(id, std::move(control.first));
+}
+
 HelperProcess::~HelperProcess() {
   control_.close();
-  while (id_ > 0 && ::waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
+  while (::waitpid(id_, nullptr, finished_ ? WNOHANG : 0) < 0 && errno == EINTR) {
   }
 }
 
@@ -81,11 +88,7 @@ Result<std::vector<Fd>> HelperProcess::start(const SandboxPlan& plan) {
   return std::move(answer.descriptors);
 }
 
-// The helper's ends of the channels are closed here on return, so that its death shows.
 Status HelperProcess::hand_over(const SandboxPlan& plan) {
-  EGRET_ASSIGN(auto control, Channel::make_pair());
-  EGRET_ASSIGN(id_, spawn_helper(control.second));
-  control_ = std::move(control.first);
   EGRET_ASSIGN(auto sockets, Channel::make_pair());
   sockets_ = std::move(sockets.first);
   EGRET_ASSIGN(auto init, Channel::make_pair());

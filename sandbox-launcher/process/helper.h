@@ -2,6 +2,7 @@
 // It makes the sandbox, runs on while egret is suspended, and tidies up after egret is killed.
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -13,16 +14,23 @@ namespace egret::sandbox {
 // egret's side. Destroying it has the helper end the sandbox, and waits for that.
 class HelperProcess {
  public:
-  HelperProcess() = default;
+  // The helper then waits for a plan. Loading a program takes milliseconds, so call this before
+  // making one.
+  static Result<std::unique_ptr<HelperProcess>> spawn();
+
+  HelperProcess(pid_t id, Channel control) : id_(id), control_(std::move(control)) {}
   HelperProcess(const HelperProcess&) = delete;
   HelperProcess& operator=(const HelperProcess&) = delete;
   ~HelperProcess();
 
-  // Starts the helper, and returns the descriptors that came with its word that all is ready.
+  // Has it make the sandbox, and returns the descriptors that came with its word that all is ready.
   Result<std::vector<Fd>> start(const SandboxPlan& plan);
 
   // As Sandbox::open_socket.
   Result<Fd> open_socket(const SocketArguments& arguments);
+
+  // Once it has said that it has finished, there is no need to wait while the kernel tidies up.
+  void let_go() { finished_ = true; }
 
   const Channel& control() const { return control_; }
   const Channel& init() const { return init_; }
@@ -31,7 +39,8 @@ class HelperProcess {
  private:
   Status hand_over(const SandboxPlan& plan);
 
-  pid_t id_ = 0;
+  pid_t id_;
+  bool finished_ = false;
   Channel control_;
   Channel init_;
   Channel sockets_;

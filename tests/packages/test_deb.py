@@ -1,6 +1,7 @@
 """The package in a clean system."""
 
 import os
+import re
 
 import pytest
 from roots import PROJECT, run
@@ -13,6 +14,16 @@ PROFILE_LINK = "/etc/apparmor.d/egret"
 def test_lintian_finds_nothing(deb):
     said = run("lintian", "--allow-root", "--fail-on", "error,warning", deb)
     assert "egret:" not in said
+
+
+def test_the_binary_is_hardened(packaged):
+    elf = run("readelf", "-Wlhd", "--dyn-syms", packaged / "/usr/bin/egret")
+    assert "Position-Independent" in elf
+    assert "GNU_RELRO" in elf and "BIND_NOW" in elf
+    assert re.search(r"GNU_STACK .* RW ", elf)
+    assert "__stack_chk_fail" in elf
+    assert re.search(r"__(memcpy|read|fprintf)_chk", elf)
+    assert "__glibcxx_assert_fail" in elf
 
 
 def test_one_build_gives_the_same_package(deb, pytestconfig):
