@@ -71,6 +71,8 @@ void ExtraRoots::add_to(X509_STORE& store) const {
 
 void Connector::start() {
   context_ = make_context(TLS_client_method());
+  // Downloads are read several records at a time. Clients get no such buffer to leave half full.
+  SSL_CTX_set_default_read_buffer_len(context_.get(), 4 * largest_record);
   SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
   X509_STORE* store = SSL_CTX_get_cert_store(context_.get());
   add_system_roots(*store);

@@ -9,9 +9,7 @@
 namespace egret::tls {
 namespace {
 
-// A system call costs about as much as encrypting a record does, so each moves several.
-constexpr std::size_t largest_record = SSL3_RT_MAX_PLAIN_LENGTH + SSL3_RT_MAX_ENCRYPTED_OVERHEAD;
-constexpr std::size_t records_per_read = 4;
+// A system call costs about as much as encrypting a record does.
 constexpr std::size_t records_per_write = 8;
 
 }  // namespace
@@ -24,7 +22,6 @@ Context make_context(const SSL_METHOD* method) {
   SSL_CTX_set_mode(context.get(), SSL_MODE_RELEASE_BUFFERS | SSL_MODE_ENABLE_PARTIAL_WRITE |
                                       SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
   SSL_CTX_set_read_ahead(context.get(), 1);
-  SSL_CTX_set_default_read_buffer_len(context.get(), records_per_read * largest_record);
   SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_OFF);
   return context;
 }

@@ -14,6 +14,9 @@ namespace egret::tls {
 // The code of an error that the peer itself announced.
 inline constexpr int peer_sent_alert = EPROTO;
 
+inline constexpr std::size_t largest_record =
+    SSL3_RT_MAX_PLAIN_LENGTH + SSL3_RT_MAX_ENCRYPTED_OVERHEAD;
+
 using Context = Handle<SSL_CTX, SSL_CTX_free>;
 
 // What both sides share: TLS 1.2 or later, no renegotiation, and no buffers while idle.

@@ -15,11 +15,12 @@ constexpr std::string_view url_base64 =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
 Secret in_hex(std::string_view bytes, std::string_view digits) {
-  Secret hex;
+  Secret hex = Secret::zeroed(2 * bytes.size());
+  auto out = hex.writable().begin();
   for (const char c : bytes) {
     const auto byte = static_cast<unsigned char>(c);
-    hex.append(digits.substr(byte >> 4U, 1));
-    hex.append(digits.substr(byte & 0x0FU, 1));
+    *out++ = digits[byte >> 4U];
+    *out++ = digits[byte & 0x0FU];
   }
   return hex;
 }
@@ -30,7 +31,8 @@ Secret in_base64(std::string_view bytes, std::size_t offset, std::string_view al
   shifted.append(bytes);
   const std::size_t begin = (offset * 8 + 5) / 6;
   Secret text(to_base64(shifted).reveal().substr(begin, shifted.size() * 8 / 6 - begin));
-  for (char& c : text.writable()) c = alphabet[standard_base64.find(c)];
+  // The alphabets differ in their last two letters alone.
+  for (char& c : text.writable()) c = c == '+' ? alphabet[62] : c == '/' ? alphabet[63] : c;
   return text;
 }
 

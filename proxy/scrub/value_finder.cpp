@@ -97,7 +97,8 @@ void ValueFinder::add(const Secret& value, std::string_view phantom, std::string
       add_anchor(gram_at(text, offset), {spellings_.size(), offset});
     }
     longest_ = std::max(longest_, text.size());
-    may_shorten_ = may_shorten_ || text.find_first_of(R"(/"\)") != std::string_view::npos;
+    may_shorten_ =
+        may_shorten_ || contains(text, "/") || contains(text, "\"") || contains(text, "\\");
     spelling.value = Secret::locked(text);
     spelling.owner = names_.size() - 1;
     spellings_.push_back(std::move(spelling));
