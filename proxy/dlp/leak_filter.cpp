@@ -34,7 +34,6 @@ class LeakFilter final : public TextFilter {
 
     std::size_t settled = text.size();
 
-    std::vector<Leak> redactions;
     for (Leak& leak : screening_.search().find(text, last)) {
       if (leak.end < searched_ || (only_certain_ && !leak.is_certain())) continue;
       if (!last && leak.end + (text.ends_with('.') ? 1 : 0) >= text.size() && !leak.is_certain() &&
@@ -45,17 +44,14 @@ class LeakFilter final : public TextFilter {
         continue;
       }
       EGRET_TRY(screening_.act_on(leak, text, place_));
-      if (leak.action == Action::redact) redactions.push_back(std::move(leak));
+      if (leak.action == Action::redact) blots_.emplace_back(leak.begin, leak.end);
     }
-    if (alone && !redactions.empty()) window_ = bytes;
-    for (const Leak& leak : redactions)
-      blot_out(window_, std::max(leak.begin, std::min(passed_, leak.end)), leak.end);
-    changed_ = changed_ || !redactions.empty();
+    changed_ = changed_ || !blots_.empty();
 
     cut = std::max(cut, passed_);
-    const std::string_view passing =
-        (window_.empty() ? text : std::string_view(window_)).substr(passed_, cut - passed_);
+    std::string_view passing = text.substr(passed_, cut - passed_);
     spent_ = last ? text.size() : std::min(kept, cut);
+    if (!blots_.empty()) passing = redacted(passing);
     passed_ = cut - spent_;
     searched_ = last ? 0 : settled - spent_;
     return passing;
@@ -64,6 +60,21 @@ class LeakFilter final : public TextFilter {
  private:
   static constexpr std::size_t longest_wait = 32768;
 
+  // The window itself stays as it came, or else a leak that overlaps a redacted one would be
+  // missed.
+  std::string_view redacted(std::string_view passing) {
+    const std::size_t cut = passed_ + passing.size();
+    redacted_ = passing;
+    for (auto& [begin, end] : blots_) {
+      blot_out(redacted_, std::clamp(begin, passed_, cut) - passed_,
+               std::clamp(end, passed_, cut) - passed_);
+      begin = std::max(begin, cut) - spent_;
+      end = std::max(end, cut) - spent_;
+    }
+    std::erase_if(blots_, [](const auto& blot) { return blot.first == blot.second; });
+    return redacted_;
+  }
+
   Screening& screening_;
   std::string_view place_;
   bool only_certain_;
@@ -71,6 +82,8 @@ class LeakFilter final : public TextFilter {
   std::size_t spent_ = 0;     // How much of it the next call drops. Of the rest:
   std::size_t passed_ = 0;    // how much has been passed on,
   std::size_t searched_ = 0;  // and where the leaks that are yet to be acted on may end.
+  std::vector<std::pair<std::size_t, std::size_t>> blots_;  // What is to be redacted as it passes.
+  std::string redacted_;
   bool changed_ = false;
 };
 

@@ -47,6 +47,7 @@ const std::vector<std::string>& real_spellings() {
 }
 
 const proxy::KnownValues& known_values() {
+  static const Secret first = Secret::locked(" ");  // So that locked memory outlives `values`.
   static proxy::KnownValues values;
   static std::once_flag learnt;
   std::call_once(learnt, [] {

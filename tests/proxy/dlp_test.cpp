@@ -132,6 +132,17 @@ TEST_P(LeakStream, HoweverItIsCutItIsFoundOnceAndNoneOfItSlipsThrough) {
   }
 }
 
+TEST_P(LeakStream, OneThatOverlapsAnotherIsFoundWhereverTheyAreCut) {
+  const std::string text = "to: first@one.example.test+second@two.example.test ok";
+  const bool denies = GetParam() == policy::Action::deny;
+  for (std::size_t cut = text.find('+'); cut < text.rfind('@'); ++cut) {
+    std::size_t first = cut;
+    const std::string out = passed(text, [&] { return std::exchange(first, text.size()); });
+    EXPECT_EQ(contains(out, "two.example"), GetParam() == policy::Action::flag) << out;
+    EXPECT_EQ(findings.details.size(), denies ? 1U : 2U) << cut;
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Actions, LeakStream,
                          testing::Values(policy::Action::flag, policy::Action::redact,
                                          policy::Action::deny));
