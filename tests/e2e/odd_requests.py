@@ -1,7 +1,6 @@
 """Makes requests that are odd but plausible: in their framing, targets and headers' spellings."""
 
-import struct
-
+from harness.frames import DATA, END_HEADERS, END_STREAM, HEADERS, frame, opening
 from hpack import Encoder
 
 # What a server would take for a request of its own, if it ended a body too soon.
@@ -25,10 +24,6 @@ FLAWED_FIELDS = [
     *[("transfer-encoding ", "chunked"), (" x-note", "a"), ("x note", "a"), ("", "a")],
     ("host", "other.example.test"),
 ]
-
-
-def frame(kind, flags, stream, payload=b""):
-    return struct.pack("!I", len(payload))[1:] + struct.pack("!BBI", kind, flags, stream) + payload
 
 
 class OddRequest:
@@ -104,10 +99,10 @@ class OddRequest:
         block = encoder.encode(fields, huffman=pick([True, False]))
         cut = self.random.randrange(len(self.body) + 1)
         data = [self.body[:cut], self.body[cut:]] if self.body else pick([[], [""]])
-        parts = [(1, 4, block), *((0, 0, piece.encode()) for piece in data)]
-        parts += [(1, 4, encoder.encode(trailers))] if trailers else []
+        parts = [(HEADERS, END_HEADERS, block), *((DATA, 0, piece.encode()) for piece in data)]
+        parts += [(HEADERS, END_HEADERS, encoder.encode(trailers))] if trailers else []
         frames = [
-            frame(kind, flags | (index == len(parts) - 1), 1, payload)
-            for index, (kind, flags, payload) in enumerate(parts)
+            frame(kind, flags | (END_STREAM if place == len(parts) else 0), 1, payload)
+            for place, (kind, flags, payload) in enumerate(parts, 1)
         ]
-        return b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(4, 0, 0) + b"".join(frames)
+        return opening(window=65535) + b"".join(frames)

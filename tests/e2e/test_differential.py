@@ -12,6 +12,7 @@ import socket
 
 import pytest
 from harness.egret import wait_until
+from harness.frames import DATA, END_STREAM, GOAWAY, HEADERS, RST_STREAM
 from harness.inside import HOST
 from harness.servers import free_port, running
 from odd_requests import OddRequest
@@ -111,7 +112,9 @@ def send_http2(client, raw):
         secured.sendall(raw)
         while len(head := reader.read(9)) == 9:
             reader.read(int.from_bytes(head[:3], "big"))
-            if head[3] in (3, 7) or (head[3] in (0, 1) and head[4] & 1):
+            if head[3] in (RST_STREAM, GOAWAY) or (
+                head[3] in (DATA, HEADERS) and head[4] & END_STREAM
+            ):
                 return
 
 
