@@ -1,5 +1,7 @@
 #include "cli/live/live_agents.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "base/crypto.h"
@@ -180,6 +182,11 @@ void LiveAgents::drop_all_but(const PolicyListing& listing, Report& report) {
   std::erase_if(entries_, [&](const Entry& entry) {
     const Path& path = entry.file.snapshot.named_as;
     if (!entry.file.path || !is_gone(path)) return false;
+    // A folder that cannot be listed just now, as for want of descriptors, still has its files.
+    struct stat info {};
+    const bool is_there =
+        ::lstat(path.c_str(), &info) == 0 || (errno != ENOENT && errno != ENOTDIR);
+    if (is_there && !listing.flaws.empty()) return false;
     log_->note_policy(entry.file, "removed");
     report.messages.push_back(
         fmt::format("removed {}, since {} is gone", printable(entry.file.agent), shown_path(path)));
