@@ -14,6 +14,7 @@ ROUNDS_BETWEEN_RELOADS = 20
 
 def test_memory_and_descriptors_stay_flat(egret, origin, serve, request):
     traffic = Traffic(egret, origin, serve, "--threads", 2)
+    traffic.provider.lifetime = 3  # A refresh costs as much as hundreds of requests.
     served, chance = traffic.served, random.Random(5)
     end = time.monotonic() + 60 * request.config.getoption("--soak-minutes")
     samples = []

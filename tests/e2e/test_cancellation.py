@@ -9,13 +9,14 @@ import socket
 
 import brotli
 import pytest
+from harness.dns import SILENT
 from harness.egret import KEY, wait_until
 from harness.faults import reset
 from harness.http2 import Http2Origin
 from harness.inside import HOST
 from harness.oauth import AUTH, Provider
 
-STALLED, FULL, UNRESOLVED = "stalled.example.test", "full.example.test", "unresolved.example.test"
+STALLED, FULL = "stalled.example.test", "full.example.test"
 WEBSOCKET = {"Connection": "Upgrade", "Upgrade": "websocket"}
 
 
@@ -96,9 +97,9 @@ class Waits:
         self._keep(lingering.socket)
 
     def before_the_origin(self, http2):
-        asked = len(self.name_server.questions)
-        self._open(http2, "GET", "/", host=f"{int(http2)}{UNRESOLVED}")
-        wait_until(lambda: len(self.name_server.questions) > asked, "it resolves")
+        name = f"{int(http2)}{SILENT}"
+        self._open(http2, "GET", "/", host=name)
+        wait_until(lambda: name in self.name_server.questions, "it resolves")
         self._open(http2, "GET", "/", {"Authorization": f"Bearer {self.client.env['API']}"})
         wait_until(lambda: self.provider.asked, "it asks for a token")
         for host in FULL, FULL, STALLED:  # The second waits for the first's connection.
@@ -141,7 +142,7 @@ class Waits:
 
 
 @pytest.fixture(params=["http/1.1", "h2"])
-def waits(egret, authority, serve, name_server, request):
+def waits(egret, authority, name_server, serve, request):
     with contextlib.ExitStack() as stack:
         protocols = dict.fromkeys([request.param, "http/1.1"])
         origin = stack.enter_context(Http2Origin(authority, list(protocols)))

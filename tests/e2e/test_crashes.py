@@ -92,5 +92,5 @@ def test_whatever_the_origin_saw_is_in_a_log_that_verifies(egret, origin, reques
     client.proxy = last.listeners[0]
     assert [client.get(headers=headers).status for headers in loads[2:]] == [200, 200]
     last.stop()
-    assert origin.requests[-3].headers["X-Api-Key"] == KEY
+    assert [r.headers["X-Api-Key"] for r in origin.requests if r.target == "/"] == [KEY, None]
     assert set(presented) <= set(issued)

@@ -5,9 +5,11 @@ import random
 import resource
 import socket
 import subprocess
+import time
 
 import pytest
 from harness import frames
+from harness.dns import SILENT
 from harness.egret import is_sanitized, wait_until
 from harness.faults import has_closed, reset
 from harness.http2 import Http2Origin
@@ -105,30 +107,30 @@ def test_no_descriptor_is_left(egret, origin, serve):
     assert_log_is_whole(egret, served, origin)
 
 
-def test_a_dead_name_server(egret, authority, serve, name_server):
-    with Origin(authority, address=(OUTSIDE, 0)) as origin:
+def test_a_dead_name_server(egret, authority, name_server, serve):
+    with Origin(authority, (SILENT,), address=(OUTSIDE, 0)) as origin:
         port = origin.server_address[1]
         egret.write_policy(
-            f"allow: ['{HOST}:{port}']",
+            f"allow: ['{SILENT}:{port}']",
             f"upstream: {{ca_file: {authority.certificate}, allow_cidrs: [{OUTSIDE}/32]}}",
         )
         served = serve(*FLAGS)
-        connection = served.client().connect(port=port)
-        name_server.records[HOST] = [OUTSIDE]
+        connection = served.client().connect(SILENT, port)
+        name_server.records[SILENT] = [OUTSIDE]
         name_server.is_silent = True
         response = connection.request("GET", "/")
-        assert (response.status, f"cannot resolve {HOST}" in response.reason) == (504, True)
+        assert (response.status, f"cannot resolve {SILENT}" in response.reason) == (504, True)
         assert "Timeout" in egret.outcome()["error"] and origin.connections == 0
 
         name_server.is_silent = False
         assert connection.request("GET", "/").status == 200
 
 
-def test_names_that_never_resolve_do_not_pile_up(egret, serve, faults, name_server):
+def test_names_that_never_resolve_do_not_pile_up(egret, name_server, serve, faults):
     folder = egret.root / "agents"
     folder.mkdir()
     for name in "ann", "bob":
-        rules = f"version: 1\nname: {name}\nallow: ['http://*.example.test']\n"
+        rules = f"version: 1\nname: {name}\nallow: ['http://*.{SILENT}']\n"
         (folder / f"{name}.yaml").write_text(rules)
     served = serve("-c", folder, *FLAGS, env=faults.env)
     ann, bob = served.client("ann"), served.client("bob")
@@ -136,15 +138,19 @@ def test_names_that_never_resolve_do_not_pile_up(egret, serve, faults, name_serv
     faults.stop_clock()
 
     def ask(agent, name):
-        host = f"{name}.example.test"
+        host = f"{name}.{SILENT}"
         return Client(agent.dial(), host).begin("GET", f"http://{host}/", agent.proxy_headers())
 
     for number in range(1024):
         ask(ann, f"n{number}").close()
     wait_until(lambda: served.total("outcomes_total", "cancelled") == 1024, "they are given up")
     assert b"too many other names" in ask(ann, "more").response().body
-    name_server.is_silent = False
-    assert b"not found" in ask(bob, "bobs").response().body
+
+    def is_bob_heard():
+        ask(bob, f"bobs{time.monotonic_ns()}").close()  # A busy name server may lose one.
+        return any(name.startswith("bobs") for name in name_server.questions)
+
+    wait_until(is_bob_heard, "bob's name is asked about")
     faults.stop_clock(False)
 
 

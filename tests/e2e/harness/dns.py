@@ -8,6 +8,8 @@ import socket
 import struct
 import threading
 
+SILENT = "silent.example.test"
+
 
 class NameServer:
     """There is one address for it, so a test that uses it waits for any other that does."""
@@ -18,7 +20,7 @@ class NameServer:
         self.records = {}
         self.questions = []
         self.ttl = 60
-        self.is_silent = False
+        self.is_silent = False  # Only about SILENT and names under it, since other tests ask too.
 
     def __enter__(self):
         self._lock = os.open(os.path.join(os.environ["HOME"], "dns.lock"), os.O_CREAT | os.O_RDWR)
@@ -42,7 +44,7 @@ class NameServer:
     def _serve(self):
         while (received := self._socket.recvfrom(1500))[0]:
             answer = self._answer(received[0])
-            if not self.is_silent:
+            if not (self.is_silent and self.questions[-1].endswith(SILENT)):
                 self._socket.sendto(answer, received[1])
 
     def _answer(self, query):

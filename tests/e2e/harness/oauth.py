@@ -31,7 +31,7 @@ class Provider:
         origin.routes["/api"] = self._api
 
     def _new(self, prefix, **claims):
-        token = prefix + secrets.token_urlsafe(30 + len(self.issued))
+        token = prefix + secrets.token_urlsafe(30 + len(self.issued) % 32)
         if self.jwts and claims:
             claims |= {"exp": int(time.time()) + self.lifetime, "jti": token}
             token = jwt.encode(claims, SIGNING_KEY)
