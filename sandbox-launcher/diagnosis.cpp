@@ -36,6 +36,7 @@ Status try_sandbox_in(const Path& scratch) {
                                                   .workspace_flag = scratch / "workspace",
                                                   .state_folder = scratch / "state"}));
   EGRET_ASSIGN(auto helper, HelperProcess::spawn());
+  EGRET_TRY(order(plan, *helper));
   EGRET_ASSIGN(const auto sandbox, prepare(plan, std::move(helper)));
   EGRET_TRY(try_listening(*sandbox));
   EGRET_ASSIGN(const int status, sandbox->run([](const Notice&) {}));

@@ -12,6 +12,7 @@
 #include "sandbox-launcher/plan.h"
 #include "sandbox-launcher/ssh_settings.h"
 #include "sandbox-launcher/system_folders.h"
+#include "sandbox-launcher/system_secrets.h"
 #include "sandbox-launcher/toolchains.h"
 #include "sandbox-launcher/trust_stores.h"
 #include "sandbox-launcher/variables.h"
@@ -276,7 +277,9 @@ Result<SandboxPlan> make_plan(const PlanRequest& request) {
   for (const auto& file : toolchain_secrets) {
     EGRET_TRY(layout.hide(file, "a toolchain's credentials"));
   }
-  EGRET_TRY(hide_system_secrets(layout));
+  for (const Path& path : request.system_secrets ? request.system_secrets() : system_secrets()) {
+    EGRET_TRY(layout.hide(path, "a system secret", Cover::Kind::unreadable));
+  }
   EGRET_TRY(cover_what_was_asked(layout, request, places));
   replace_name_service(layout);
   add_client_files(layout, request.client_files);

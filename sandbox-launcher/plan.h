@@ -75,6 +75,7 @@ struct PlanRequest {
   std::map<std::string, std::string> nss_database;  // Files that make Chromium trust it, by name.
 
   PlaceHistory places_that_held;
+  std::function<std::vector<Path>()> system_secrets;  // From seek_system_secrets(), to save time.
 };
 
 // Where the files that egret writes for a sandbox appear inside it.

@@ -21,15 +21,19 @@ Status serve_as_helper(Commission& commission) {
 
 }  // namespace
 
-Result<std::unique_ptr<Sandbox>> prepare(const SandboxPlan& plan,
-                                         std::unique_ptr<HelperProcess> helper) {
+Status order(const SandboxPlan& plan, HelperProcess& helper) {
   for (const auto& mount : plan.mounts) {
     if (mount.kind == Mount::Kind::home) EGRET_TRY(make_private_folder(mount.source));
   }
   EGRET_TRY(write_home_files(plan));
   if (!plan.git_folders.empty()) EGRET_TRY(make_private_folder(plan.git_baselines));
-  return plan.in_container() ? docker::launch(plan, std::move(helper))
-                             : netns::launch(plan, std::move(helper));
+  return helper.hand_over(plan);
+}
+
+Result<std::unique_ptr<Sandbox>> prepare(const SandboxPlan& plan,
+                                         std::unique_ptr<HelperProcess> helper) {
+  return plan.in_container() ? docker::launch(plan.backend, std::move(helper))
+                             : netns::launch(std::move(helper));
 }
 
 std::optional<int> run_helper_if_asked(int argc, char** argv) {

@@ -38,7 +38,10 @@ class Sandbox {
   virtual Result<int> run(const std::function<void(const Notice&)>& notify) = 0;
 };
 
-// Makes the namespaces or the container, and applies the plan. The command is not started yet.
+// Has the helper make the namespaces or the container, and apply the plan. It does not wait.
+Status order(const SandboxPlan& plan, HelperProcess& helper);
+
+// Waits for that. The command is not started yet.
 Result<std::unique_ptr<Sandbox>> prepare(const SandboxPlan& plan,
                                          std::unique_ptr<HelperProcess> helper);
 

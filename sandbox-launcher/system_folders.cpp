@@ -1,31 +1,20 @@
 #include "sandbox-launcher/system_folders.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <pwd.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/address.h"
-#include "base/handle.h"
 #include "base/text.h"
 
 namespace egret::sandbox {
 namespace {
 
 constexpr std::size_t max_system_file_bytes = std::size_t{16} * 1024 * 1024;
-constexpr std::size_t max_key_file_bytes = std::size_t{64} * 1024;
 
 constexpr std::array program_folders{"/usr",   "/bin",    "/sbin", "/lib",       "/lib32",
                                      "/lib64", "/libx32", "/etc",  "/nix/store", "/gnu/store"};
-
-// Hidden whatever their mode is.
-constexpr std::array known_system_secrets{
-    "/etc/shadow",          "/etc/shadow-",         "/etc/gshadow",         "/etc/gshadow-",
-    "/etc/ssl/private",     "/etc/krb5.keytab",     "/etc/pki/tls/private", "/etc/apt/auth.conf",
-    "/etc/apt/auth.conf.d", "/etc/security/opasswd"};
 
 void mount_devices(Layout& layout) {
   using Kind = Mount::Kind;
@@ -43,39 +32,6 @@ void mount_devices(Layout& layout) {
                {"/dev/stdin", "/proc/self/fd/0"},
                {"/dev/stdout", "/proc/self/fd/1"},
                {"/dev/stderr", "/proc/self/fd/2"}});
-}
-
-bool is_named_like_key(std::string_view name) {
-  return name.ends_with(".key") || name.ends_with("_key") || name.ends_with(".pem");
-}
-
-bool holds_private_key(const std::string& file) {
-  const auto text = read_secret_file(file, max_key_file_bytes);
-  return text && contains(text->reveal(), "PRIVATE KEY-----");
-}
-
-// Modes alone would not do: root owns these files, and a user may be in a group that reads them.
-// Every run waits for this walk, which takes twice as long through std::filesystem.
-void find_system_secrets(const std::string& folder, std::vector<Path>& secrets) {
-  const Handle<DIR, ::closedir> listing(::opendir(folder.c_str()));
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this listing.
-  while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
-    const std::string_view name = entry->d_name;
-    struct stat info {};
-    if (entry->d_type == DT_LNK || name == "." || name == ".." ||
-        ::fstatat(::dirfd(listing.get()), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) != 0) {
-      continue;
-    }
-    const auto path = [&] { return fmt::format("{}/{}", folder, name); };
-    if ((info.st_mode & S_IROTH) == 0) {
-      const int wanted = S_ISDIR(info.st_mode) ? X_OK : R_OK;
-      if (::access(path().c_str(), wanted) == 0) secrets.emplace_back(path());
-    } else if (S_ISDIR(info.st_mode)) {
-      find_system_secrets(path(), secrets);
-    } else if (S_ISREG(info.st_mode) && is_named_like_key(name) && holds_private_key(path())) {
-      secrets.emplace_back(path());
-    }
-  }
 }
 
 // An account from a directory service is not in /etc/passwd, and the service is out of reach.
@@ -119,19 +75,6 @@ void mount_system_folders(Layout& layout) {
                 .reason = "its own processes"});
   layout.mount({.kind = Kind::kernel, .target = "/sys", .reason = "system"});
   mount_devices(layout);
-}
-
-Status hide_system_secrets(Layout& layout) {
-  std::vector<Path> secrets;
-  for (const char* path : known_system_secrets) {
-    if (is_present(path)) secrets.emplace_back(path);
-  }
-  find_system_secrets("/etc", secrets);
-  find_system_secrets("/usr/local/etc", secrets);
-  for (const auto& path : secrets) {
-    EGRET_TRY(layout.hide(path, "a system secret", Cover::Kind::unreadable));
-  }
-  return {};
 }
 
 void replace_name_service(Layout& layout) {

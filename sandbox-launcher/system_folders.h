@@ -11,9 +11,6 @@ void mount_host_programs(Layout& layout);
 // The sandbox's own /dev, /proc, /run and /tmp.
 void mount_system_folders(Layout& layout);
 
-// Hides password hashes, private keys, and whatever else in /etc is not for every user to read.
-Status hide_system_secrets(Layout& layout);
-
 // Gives the sandbox name-service files that fit its network.
 void replace_name_service(Layout& layout);
 

@@ -14,6 +14,7 @@
 #include "proxy/server/gateway_thread.h"
 #include "sandbox-launcher/sandbox.h"
 #include "sandbox-launcher/signals.h"
+#include "sandbox-launcher/system_secrets.h"
 #include "tls-mitm/authority.h"
 #include "tls-mitm/nss_store.h"
 
@@ -80,7 +81,7 @@ Status permit_logins(const RunOptions& options, const PolicyFile& policy, LiveAg
   return {};
 }
 
-// Everything that must be in hand before a sandbox is worth making.
+// Everything that a run needs, with its sandbox in the making.
 struct Preparation {
   PolicyFile policy;
   Path state_folder;
@@ -98,6 +99,7 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options) {
   EGRET_ASSIGN(auto helper, sandbox::HelperProcess::spawn());
   EGRET_ASSIGN(Path state, open_state_folder());
   EGRET_ASSIGN(sandbox::PlanRequest request, plan_request(policy, options, state));
+  request.system_secrets = sandbox::seek_system_secrets();
   EGRET_ASSIGN(auto authority, tls::Authority::open(state));
   if (auto database = tls::nss_store(state, authority.certificate_pem())) {
     request.nss_database = std::move(*database);
@@ -122,6 +124,7 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options) {
   for (const auto& warning : warn_of_exposed_secrets(credentials, plan.workspace, visible)) {
     say("warning: {}", warning);
   }
+  EGRET_TRY(sandbox::order(plan, *helper));  // It is made while the log is opened.
   return Preparation{std::move(policy), std::move(state),     std::move(plan),
                      std::move(agents), std::move(authority), std::move(helper)};
 }

@@ -16,8 +16,8 @@ class DockerSandbox final : public Sandbox {
  public:
   explicit DockerSandbox(std::unique_ptr<HelperProcess> helper) : helper_(std::move(helper)) {}
 
-  Status build(const SandboxPlan& plan) {
-    EGRET_ASSIGN(raw_sockets_, helper_->start(plan));
+  Status await_ready() {
+    EGRET_ASSIGN(raw_sockets_, helper_->await_ready());
     return {};
   }
 
@@ -45,8 +45,8 @@ class GvisorSandbox final : public Sandbox {
  public:
   explicit GvisorSandbox(std::unique_ptr<HelperProcess> helper) : helper_(std::move(helper)) {}
 
-  Status build(const SandboxPlan& plan) {
-    EGRET_ASSIGN(auto given, helper_->start(plan));
+  Status await_ready() {
+    EGRET_ASSIGN(auto given, helper_->await_ready());
     if (!given.empty()) terminal_ = std::move(given.front());
     return {};
   }
@@ -72,19 +72,17 @@ class GvisorSandbox final : public Sandbox {
 };
 
 template <typename Kind>
-Result<std::unique_ptr<Sandbox>> launch_as(const SandboxPlan& plan,
-                                           std::unique_ptr<HelperProcess> helper) {
+Result<std::unique_ptr<Sandbox>> launch_as(std::unique_ptr<HelperProcess> helper) {
   auto sandbox = std::make_unique<Kind>(std::move(helper));
-  EGRET_TRY(sandbox->build(plan));
+  EGRET_TRY(sandbox->await_ready());
   return std::unique_ptr<Sandbox>(std::move(sandbox));
 }
 
 }  // namespace
 
-Result<std::unique_ptr<Sandbox>> launch(const SandboxPlan& plan,
-                                        std::unique_ptr<HelperProcess> helper) {
-  return plan.backend == Backend::gvisor ? launch_as<GvisorSandbox>(plan, std::move(helper))
-                                         : launch_as<DockerSandbox>(plan, std::move(helper));
+Result<std::unique_ptr<Sandbox>> launch(Backend backend, std::unique_ptr<HelperProcess> helper) {
+  return backend == Backend::gvisor ? launch_as<GvisorSandbox>(std::move(helper))
+                                    : launch_as<DockerSandbox>(std::move(helper));
 }
 
 }  // namespace egret::sandbox::docker

@@ -5,7 +5,6 @@
 namespace egret::sandbox::docker {
 
 // For the backends docker and gvisor.
-Result<std::unique_ptr<Sandbox>> launch(const SandboxPlan& plan,
-                                        std::unique_ptr<HelperProcess> helper);
+Result<std::unique_ptr<Sandbox>> launch(Backend backend, std::unique_ptr<HelperProcess> helper);
 
 }  // namespace egret::sandbox::docker

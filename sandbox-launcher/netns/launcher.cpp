@@ -10,8 +10,8 @@ class NamespaceSandbox final : public Sandbox {
  public:
   explicit NamespaceSandbox(std::unique_ptr<HelperProcess> helper) : helper_(std::move(helper)) {}
 
-  Status build(const SandboxPlan& plan) {
-    const auto ready = helper_->start(plan);
+  Status await_ready() {
+    const auto ready = helper_->await_ready();
     if (ready) return {};
     const auto fix = suggest_fix(ready.error(), Restrictions::of_this_machine());
     return Error{ready.error().message + (fix ? "\n" + *fix : ""), ready.error().code};
@@ -33,10 +33,9 @@ class NamespaceSandbox final : public Sandbox {
 
 }  // namespace
 
-Result<std::unique_ptr<Sandbox>> launch(const SandboxPlan& plan,
-                                        std::unique_ptr<HelperProcess> helper) {
+Result<std::unique_ptr<Sandbox>> launch(std::unique_ptr<HelperProcess> helper) {
   auto sandbox = std::make_unique<NamespaceSandbox>(std::move(helper));
-  EGRET_TRY(sandbox->build(plan));
+  EGRET_TRY(sandbox->await_ready());
   return std::unique_ptr<Sandbox>(std::move(sandbox));
 }
 

@@ -4,7 +4,6 @@
 
 namespace egret::sandbox::netns {
 
-Result<std::unique_ptr<Sandbox>> launch(const SandboxPlan& plan,
-                                        std::unique_ptr<HelperProcess> helper);
+Result<std::unique_ptr<Sandbox>> launch(std::unique_ptr<HelperProcess> helper);
 
 }  // namespace egret::sandbox::netns

@@ -81,8 +81,7 @@ HelperProcess::~HelperProcess() {
   }
 }
 
-Result<std::vector<Fd>> HelperProcess::start(const SandboxPlan& plan) {
-  EGRET_TRY(hand_over(plan));
+Result<std::vector<Fd>> HelperProcess::await_ready() {
   EGRET_ASSIGN(Message answer, control_.receive());
   if (answer.what != Say::ready) return error("the sandbox ended unexpectedly");
   return std::move(answer.descriptors);

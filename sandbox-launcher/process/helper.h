@@ -23,8 +23,11 @@ class HelperProcess {
   HelperProcess& operator=(const HelperProcess&) = delete;
   ~HelperProcess();
 
-  // Has it make the sandbox, and returns the descriptors that came with its word that all is ready.
-  Result<std::vector<Fd>> start(const SandboxPlan& plan);
+  // Has it start to make the sandbox.
+  Status hand_over(const SandboxPlan& plan);
+
+  // Returns the descriptors that came with its word that all is ready.
+  Result<std::vector<Fd>> await_ready();
 
   // As Sandbox::open_socket.
   Result<Fd> open_socket(const SocketArguments& arguments);
@@ -37,8 +40,6 @@ class HelperProcess {
   const Channel& sockets() const { return sockets_; }
 
  private:
-  Status hand_over(const SandboxPlan& plan);
-
   pid_t id_;
   bool finished_ = false;
   Channel control_;

@@ -1,5 +1,7 @@
 #include "sandbox-launcher/process/plan_codec.h"
 
+#include <sys/stat.h>
+
 #include <array>
 #include <cstring>
 #include <type_traits>
@@ -81,7 +83,7 @@ struct PlanReader {
   void operator()(std::map<std::string, std::string>& map) {
     std::vector<std::pair<std::string, std::string>> items;
     (*this)(items);
-    map.insert(items.begin(), items.end());
+    map.insert(std::move_iterator(items.begin()), std::move_iterator(items.end()));
   }
 
   template <typename T>
@@ -114,6 +116,8 @@ Result<SandboxPlan> decode_plan(std::string_view bytes) {
 
 Result<SandboxPlan> read_plan(const Fd& file) {
   std::string bytes;
+  if (struct stat info{}; ::fstat(file.get(), &info) == 0)
+    bytes.reserve(static_cast<std::size_t>(info.st_size));
   std::array<char, std::size_t{64} * 1024> chunk;
   for (;;) {
     const ssize_t size = ::read(file.get(), chunk.data(), chunk.size());
