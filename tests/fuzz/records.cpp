@@ -70,7 +70,7 @@ std::string sealed_chain() {
     const std::string start =
         fmt::format(R"({{"seq":{},"time":"2026-01-31T23:59:59.000000Z","event":"{}","run":"a")",
                     ++sequence, event);
-    hash = sha256(hash + start).hex();
+    hash = sha256(hash.append(start)).hex();
     chain += fmt::format(R"({},"hash":"{}"}})", start, hash) + "\n";
   }
   return chain;

@@ -4,6 +4,7 @@
 // The framing is `w` for WebSocket or `g` for gRPC, where `|` ends a message and `^` a frame; `z`,
 // `b` or `s` to compress with zlib, Brotli or zstd; the same in capitals for bytes that claim to be
 // compressed; or `t` for none. In the text, `$` and any byte is one spelling of a real value.
+// The manner also chooses how long the values are.
 #include <brotli/encode.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -20,52 +21,55 @@ namespace egret::fuzz {
 namespace {
 
 using http::Coding;
+using policy::Action;
 
-constexpr std::array<std::string_view, 2> real_values{"madeUpRealKey0123456789",
-                                                      "41made/Up+Key/0123=="};
+// What a gateway has for one agent, and the spellings of its values.
+struct Watched {
+  explicit Watched(const std::vector<std::string>& real_values);
 
-const std::vector<std::string>& real_spellings() {
-  static const auto all = [] {
-    std::vector<std::string> made;
-    for (const std::string_view value : real_values) {
-      std::string percent;
-      std::string json;
-      for (const char c : value) {
-        percent += fmt::format("%{:02x}", static_cast<int>(c));
-        json += is_alnum(c) ? std::string(1, c)
-                : c == '/'  ? "\\/"
-                            : fmt::format("\\u{:04X}", static_cast<int>(c));
-      }
-      made.insert(made.end(),
-                  {std::string(value), to_hex(value), to_base64(value),
-                   to_base64url("a" + std::string(value)), to_base64("ab" + std::string(value)),
-                   percent_encode(value), percent, json});
+  std::vector<std::string> spellings;
+  proxy::KnownValues values;
+  proxy::PhantomIndex phantoms{{}};
+  std::shared_ptr<const Secret> key = std::make_shared<const Secret>("made up");
+  policy::Dlp denying{.secrets = {Action::deny}, .pii = {Action::deny}, .key = key};
+  policy::Dlp redacting{.secrets = {Action::redact}, .pii = {Action::redact}, .key = key};
+  proxy::LeakFinder denier{denying, values, phantoms};
+  proxy::LeakFinder redactor{redacting, values, phantoms};
+};
+
+Watched::Watched(const std::vector<std::string>& real_values) {
+  std::vector<vault::Credential> credentials;
+  for (const std::string& value : real_values) {
+    std::string percent;
+    std::string json;
+    for (const char c : value) {
+      const std::string code = to_hex({&c, 1});
+      percent.append("%").append(code);
+      json += is_alnum(c) ? std::string(1, c) : c == '/' ? "\\/" : "\\u00" + to_upper(code);
     }
-    return made;
-  }();
-  return all;
+    spellings.insert(spellings.end(),
+                     {value, to_hex(value), to_base64(value), to_base64url("a" + value),
+                      to_base64("ab" + value), percent_encode(value), percent, json});
+    credentials.push_back(
+        {{.name = value.substr(0, 2)}, Secret(value), std::string(value.size(), 'P')});
+  }
+  values.learn(credentials);
 }
 
-const proxy::KnownValues& known_values() {
-  static const Secret first = Secret::locked(" ");  // So that locked memory outlives `values`.
-  static proxy::KnownValues values;
-  static std::once_flag learnt;
-  std::call_once(learnt, [] {
-    std::vector<vault::Credential> credentials;
-    for (const std::string_view value : real_values) {
-      credentials.push_back({{.name = fmt::format("KEY{}", credentials.size())},
-                             Secret(value),
-                             std::string("StandInForTheValueAsLong").substr(0, value.size())});
-    }
-    values.learn(credentials);
-  });
-  return values;
+// How sparsely text is sampled depends on the shortest value.
+const Watched& watched_for(std::size_t manner) {
+  const std::string more = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJ";
+  static const std::array<Watched, 3> all{
+      Watched({"madeUpRealKey0123456789", "41made/Up+Key/0123=="}),
+      Watched({"madeUpRealKey0123456789" + more, "41made/Up+Key/" + more.substr(14)}),
+      Watched({"madeUpRealKey" + more + more, "41made \"Up\" Key/" + more})};
+  return all.at(manner / 8 % all.size());
 }
 
-std::string with_spellings(std::string_view script) {
+std::string with_spellings(std::string_view script, const std::vector<std::string>& spellings) {
   std::string text(take_until(script, '$'));
   while (!script.empty()) {
-    text += real_spellings()[take_number(script) % real_spellings().size()];
+    text += spellings[take_number(script) % spellings.size()];
     text += take_until(script, '$');
   }
   return text;
@@ -98,7 +102,7 @@ std::string decoded_from(Coding coding, std::string_view bytes) {
 }
 
 struct Sample {
-  Sample(char framing, std::string_view script);
+  Sample(char framing, const std::string& text);
 
   // What a client reads in `passed`, which is shaped as `wire` is.
   std::string text_in(std::string_view passed) const;
@@ -110,8 +114,7 @@ struct Sample {
   std::string roles;  // For each byte: `p` in a payload, `e` a message's first, or `f` for framing.
 };
 
-Sample::Sample(char framing, std::string_view script) {
-  const std::string text = with_spellings(script);
+Sample::Sample(char framing, const std::string& text) {
   if (to_lower(framing) == 'z') coding = Coding::deflate;
   if (to_lower(framing) == 'b') coding = Coding::brotli;
   if (to_lower(framing) == 's') coding = Coding::zstd;
@@ -152,31 +155,25 @@ std::string Sample::text_in(std::string_view passed) const {
   return text;
 }
 
-std::unique_ptr<proxy::TextFilters> filters_for(char letter, proxy::Findings& findings) {
-  using policy::Action;
-  static const auto key = std::make_shared<const Secret>("made up");
-  static const policy::Dlp denying{.secrets = {Action::deny}, .pii = {Action::deny}, .key = key};
-  static const policy::Dlp redacting{
-      .secrets = {Action::redact}, .pii = {Action::redact}, .key = key};
-  static const proxy::PhantomIndex phantoms{{}};
-  static const proxy::LeakFinder denier(denying, known_values(), phantoms);
-  static const proxy::LeakFinder redactor(redacting, known_values(), phantoms);
+std::unique_ptr<proxy::TextFilters> filters_for(char letter, const Watched& watched,
+                                                proxy::Findings& findings) {
   static const proxy::Request request;
   if (letter != 'd' && letter != 'r') {
     return std::make_unique<proxy::Scrubbing>(
-        proxy::KnownValues::View(known_values()),
+        proxy::KnownValues::View(watched.values),
         [&findings] { findings.add("credential_in_response"); });
   }
   return std::make_unique<proxy::Screening>(
-      proxy::LeakFinder::Search(letter == 'd' ? denier : redactor, request,
+      proxy::LeakFinder::Search(letter == 'd' ? watched.denier : watched.redactor, request,
                                 proxy::LeakFinder::Use::request),
       findings, "body");
 }
 
 // What is passed, or nothing if the body is cut off.
-std::optional<std::string> filtered(char letter, const Sample& sample, const Pieces& pieces) {
+std::optional<std::string> filtered(char letter, const Watched& watched, const Sample& sample,
+                                    const Pieces& pieces) {
   proxy::Findings findings;
-  const auto filters = filters_for(letter, findings);
+  const auto filters = filters_for(letter, watched, findings);
   auto filter = proxy::filter_within(*filters, sample.headers, sample.extent, sample.coding,
                                      http::WebSocketReader::Sender::server);
   if (!filter) filter = filters->open();
@@ -188,7 +185,7 @@ std::optional<std::string> filtered(char letter, const Sample& sample, const Pie
     if (whole) passed += *piece;
   }
   const std::string text = sample.text_in(passed);
-  for (const std::string& spelling : real_spellings()) {
+  for (const std::string& spelling : watched.spellings) {
     require(!contains(text, spelling), "no real value passes", text);
   }
   if (!whole) return std::nullopt;
@@ -203,10 +200,11 @@ bool scrub(std::string_view bytes) {
   const auto letter = static_cast<char>(take_number(bytes));
   const auto framing = static_cast<char>(take_number(bytes));
   const std::size_t manner = take_number(bytes);
-  const Sample sample(framing, bytes);
+  const Watched& watched = watched_for(manner);
+  const Sample sample(framing, with_spellings(bytes, watched.spellings));
   if (sample.text_in(sample.wire).size() > most_decoded) return false;
-  const auto passed = filtered(letter, sample, {sample.wire});
-  const auto in_pieces = filtered(letter, sample, cut(sample.wire, manner));
+  const auto passed = filtered(letter, watched, sample, {sample.wire});
+  const auto in_pieces = filtered(letter, watched, sample, cut(sample.wire, manner));
   if (letter != 'd' && letter != 'r') {
     require_same(passed.value_or("!"), in_pieces.value_or("!"), "cutting changes nothing");
   } else if (in_pieces) {

@@ -37,6 +37,12 @@ TEST(Rule, EverySpellingHasOneCanonicalFormWhichReadsBack) {
   }
 }
 
+TEST(Rule, ADeniedStarIsEveryHostWithOrWithoutTheLastDot) {
+  for (const char* typed : {"*/a", "*./a"}) {
+    EXPECT_EQ(must(Rule::parse(typed, Effect::restrict)).text(), "**/a");
+  }
+}
+
 TEST(Rule, AMistakeIsAnErrorWithItsFix) {
   for (const auto& [typed, fix] : Pairs{
            {"", "write one like"},
