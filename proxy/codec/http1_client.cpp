@@ -12,8 +12,11 @@ net::Task<bool> Http1Client::next_request() {
   head_ = {};
   hop_ = {};
   wire_.forget_sent();
-  const auto text =
-      co_await wire_.read_head(net::Clock::now() + idle_time, limits::request_head_time);
+  // An idle connection waits here, where it costs the least memory.
+  const net::Time deadline = net::Clock::now() + idle_time;
+  const bool in_time = co_await wire_.rest().or_until(deadline);
+  if (!in_time) co_return false;
+  const auto text = co_await wire_.read_head(deadline, limits::request_head_time);
   if (!text && wire_.unread().empty()) co_return false;
 
   answered_ = false;

@@ -52,6 +52,13 @@ net::Task<Result<std::string_view, Http1Wire::NoHead>> Http1Wire::read_head(
   }
 }
 
+net::Wait Http1Wire::rest() {
+  if (!buffer_.empty()) return {};
+  buffer_.release();
+  claim_.shrink_to(0);
+  return stream_.readable();
+}
+
 Result<Chunk, Failure> Http1Wire::take() {
   for (;;) {
     const auto step = decoder_.decode(buffer_.bytes());

@@ -25,6 +25,10 @@ class Http1Wire final : public Body {
   // The next head's text, good until the next read. `limit` runs from its first byte.
   net::Task<Result<std::string_view, NoHead>> read_head(std::optional<net::Time> first_byte_by,
                                                         std::optional<net::Duration> limit);
+
+  // Between messages. Over when there may be something to read.
+  net::Wait rest();
+
   // From now on, a head that comes in parts is claimed from `budget`, and so is what is unread now.
   // False if there is no room for that.
   bool charge_to(Budget& budget) {

@@ -67,8 +67,9 @@ std::size_t Http2Session::capacity() const {
 }
 
 Http2Stream* Http2Session::find(std::int32_t id) const {
+  if (latest_ != nullptr && latest_->id_ == id) return latest_;
   const auto found = streams_.find(id);
-  return found == streams_.end() ? nullptr : found->second;
+  return latest_ = found == streams_.end() ? nullptr : found->second;
 }
 
 // Frames wait in nghttp2's queue for as long as the peer does not read, even if their streams end.
@@ -155,6 +156,7 @@ void Http2Session::reject(Http2Stream& stream, Failure why) {
 
 void Http2Session::release(Http2Stream& stream) {
   streams_.erase(stream.id_);
+  latest_ = nullptr;
   if (spare_window_ != nullptr) *spare_window_ += stream.extra_window_;
   if (stream.closed_) return;
   // NO_ERROR after a whole response only asks the client to stop sending.

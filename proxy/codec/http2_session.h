@@ -75,6 +75,7 @@ class Http2Session {
   Acceptor accept_;
   std::unique_ptr<nghttp2_session, Deleter> session_;
   std::unordered_map<std::int32_t, Http2Stream*> streams_;
+  mutable Http2Stream* latest_ = nullptr;  // Found last. Each field of a head asks for it again.
   std::vector<std::unique_ptr<Http2Stream>> opened_;  // Since the last call of accept_.
 
   bool has_settings_ = false;

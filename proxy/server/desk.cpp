@@ -12,20 +12,27 @@ Result<std::shared_ptr<Seat>, Denial> Desk::seat() {
   return std::move(*seat);
 }
 
+// Each way has its own task, since an idle connection keeps all of its task's frame.
 net::Task<> Desk::carry(net::Socket& socket, Entry& entry, Opening opening) {
   const Destination& target = entry.target.value();
   entry.carriage = pipeline_.policy().carriage_to(target);
-  if (entry.carriage == policy::Carriage::tcp) {
-    TunnelClient client(socket, opening, std::nullopt);
-    co_return co_await pipeline_.handle(client, entry);
-  }
+  if (entry.carriage == policy::Carriage::tcp) return tunnel(socket, entry, opening);
   // SOCKS clients do show a refusal, and are seldom after HTTP on an unusual port.
-  if (opening == Opening::socks5 && !http_.expects(target)) {
-    journal_.record_refused({entry.client, "tcp", target.host, target.port},
-                            port_closed(target.host, target.port));
-    co_await tell_client(socket, socks5::reply(socks5::Answer::not_allowed));
-    co_return;
-  }
+  if (opening == Opening::socks5 && !http_.expects(target)) return refuse_socks(socket, entry);
+  return accept(socket, entry, opening);
+}
+
+net::Task<> Desk::tunnel(net::Socket& socket, Entry& entry, Opening opening) {
+  TunnelClient client(socket, opening, std::nullopt);
+  co_await pipeline_.handle(client, entry);
+}
+
+net::Task<> Desk::refuse_socks(net::Socket& socket, const Entry& entry) {
+  http_.note_closed_port(entry);
+  co_await tell_client(socket, socks5::reply(socks5::Answer::not_allowed));
+}
+
+net::Task<> Desk::accept(net::Socket& socket, Entry& entry, Opening opening) {
   const bool told = co_await tell_client(socket, acceptance_of(opening));
   if (told && entry.carriage == policy::Carriage::passthrough) co_await pass_through(socket, entry);
   if (told && entry.carriage == policy::Carriage::http) co_await http_.serve(socket, entry);

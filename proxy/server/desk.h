@@ -58,6 +58,9 @@ class Desk {
   const Pipeline& pipeline() const { return pipeline_; }
 
  private:
+  net::Task<> tunnel(net::Socket& socket, Entry& entry, Opening opening);
+  net::Task<> refuse_socks(net::Socket& socket, const Entry& entry);
+  net::Task<> accept(net::Socket& socket, Entry& entry, Opening opening);
   net::Task<> pass_through(net::Socket& socket, Entry& entry);
 
   Journal journal_;

@@ -34,6 +34,12 @@ bool HttpService::expects(const Destination& target) const {
   return is_expected(Scheme::https) || is_expected(Scheme::http);
 }
 
+void HttpService::note_closed_port(const Entry& entry) {
+  const Destination& target = entry.target.value();
+  journal_.record_refused({entry.client, "tcp", target.host, target.port},
+                          port_closed(target.host, target.port));
+}
+
 // The port does not tell the protocol: some clients tunnel plain HTTP.
 net::Task<> HttpService::serve(net::Socket& socket, Entry& entry) {
   Destination& target = entry.target.value();
@@ -43,9 +49,7 @@ net::Task<> HttpService::serve(net::Socket& socket, Entry& entry) {
                          expected ? limits::request_head_time : limits::unexpected_port_time);
   if (start.empty()) {
     // The client may be waiting for a database or the like to speak first.
-    if (!expected)
-      journal_.record_refused({entry.client, "tcp", target.host, target.port},
-                              port_closed(target.host, target.port));
+    if (!expected) note_closed_port(entry);
   } else if (start.starts_with(tls_handshake_record)) {
     const auto stream = co_await accept_tls(socket, entry);
     if (stream) co_await serve_requests(*stream, entry, stream->protocol() == tls::http2_protocol);

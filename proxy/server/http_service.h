@@ -31,6 +31,9 @@ class HttpService {
   // For plain HTTP with no target, where each request's Host says where it goes.
   net::Task<> serve_by_host(net::Socket& socket, Entry& entry);
 
+  // Records that the entry's target was refused, since no rule is about its port.
+  void note_closed_port(const Entry& entry);
+
   net::Task<> finish() { return distrust_.finish(); }
 
  private:
