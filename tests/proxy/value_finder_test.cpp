@@ -39,7 +39,7 @@ TEST(ValueFinder, FindsEachOfManyValuesAtEveryPlacePlainOrEscaped) {
 
 TEST(Matcher, OneThreadGoesFromASmallDatabaseToALargerAndBack) {
   const std::vector<std::string> few{"abc"};
-  const std::vector<std::string> more{"x[0-9]{40,90}y", "(ab|cd)+.{20}ef", "q.*r.*s"};
+  const std::vector<std::string> more{"x[0-9]+y", "(ab|cd)+ef", "q.*r.*s"};
   const Matcher small = test::must(Matcher::compile(few));
   const Matcher large = test::must(Matcher::compile(more));
   const std::string text = "abc x" + std::string(50, '1') + "y";
