@@ -53,9 +53,10 @@ inline constexpr int interim_responses = 100;
 
 inline constexpr std::uint32_t client_streams = 128;  // On one HTTP/2 connection.
 inline constexpr std::uint32_t stream_window = 256 << 10;
-// A download's window must cover a round trip to its origin. Growth comes from one shared reserve.
+// A download's window must cover a round trip to its origin. Relaying copies what it holds, so each
+// byte of growth is claimed several times over beforehand.
 inline constexpr std::size_t largest_stream_window = std::size_t{4} << 20;
-inline constexpr std::size_t spare_window = std::size_t{32} << 20;
+inline constexpr std::size_t window_cost = 4;
 inline constexpr std::uint64_t stream_reset_burst = 1000;
 inline constexpr std::uint64_t stream_resets_per_second = 100;
 

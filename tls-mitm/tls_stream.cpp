@@ -169,6 +169,7 @@ net::Pulse TlsStream::pulse() {
 
 // Bytes count as taken only when their records have left, since the caller may write no more.
 Result<std::size_t> TlsStream::write(std::string_view bytes) {
+  if (bytes.size() < sealed_) return error("an earlier write was broken off");
   if (sealed_ == 0) {
     if (bytes.size() <= SSL3_RT_MAX_PLAIN_LENGTH) return seal(bytes);
     bytes = bytes.substr(0, records_per_write * SSL3_RT_MAX_PLAIN_LENGTH);

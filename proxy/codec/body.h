@@ -25,7 +25,7 @@ class Body {
   // Whatever has arrived; never waits. A body that breaks off gives a failure, never a last chunk.
   virtual Result<Chunk, Failure> take() = 0;
 
-  // Await this after a pause.
+  // Await this after a pause. It is over at once if something has come since.
   virtual net::Wait more() = 0;
 
   // Complete once the last chunk has been taken.

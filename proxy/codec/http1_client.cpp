@@ -37,7 +37,9 @@ net::Task<bool> Http1Client::next_request() {
 net::Task<Progress> Http1Client::send_interim(const http::ResponseHead& head) {
   if (hop_.version_1_0) co_return {};
   const std::string text = http::write_response(head, {});
+  within_interim_ = true;
   const Status written = co_await net::write_all(stream_, text);
+  within_interim_ = false;
   if (!written) co_return Failure{Side::client, written.error().message};
   co_return {};
 }

@@ -36,7 +36,7 @@ class Http1Client final : public ClientExchange {
   Body& body() override { return wire_; }
   net::Task<Progress> send_interim(const http::ResponseHead& head) override;
   net::Task<Progress> respond(const http::ResponseHead& head, Body& body) override;
-  bool has_responded() const override { return wire_.has_sent(); }
+  bool has_responded() const override { return wire_.has_sent() || within_interim_; }
   net::Task<> hang_up() override;
 
  private:
@@ -49,6 +49,7 @@ class Http1Client final : public ClientExchange {
   bool answered_ = true;
   bool keep_alive_ = true;
   bool upgraded_ = false;
+  bool within_interim_ = false;  // No reply can follow one that was cancelled half way.
   bool ends_with_stream_ = false;
 };
 

@@ -29,10 +29,8 @@ class Http2Origin::Exchange final : public OriginExchange {
   Http2Stream stream_;
 };
 
-Http2Origin::Http2Origin(std::unique_ptr<net::Stream> stream, Scheme scheme, Budget& budget,
-                         std::size_t& spare_window)
+Http2Origin::Http2Origin(std::unique_ptr<net::Stream> stream, Scheme scheme, Budget& budget)
     : stream_(std::move(stream)), scheme_(scheme), session_(*stream_, Side::origin, budget) {
-  session_.grow_windows_from(spare_window);
   running_.spawn(session_.run());
 }
 

@@ -12,8 +12,7 @@ namespace egret::proxy {
 // An origin's HTTP/2 connection. Its exchanges share it, and keep it alive.
 class Http2Origin : public std::enable_shared_from_this<Http2Origin> {
  public:
-  Http2Origin(std::unique_ptr<net::Stream> stream, Scheme scheme, Budget& budget,
-              std::size_t& spare_window);
+  Http2Origin(std::unique_ptr<net::Stream> stream, Scheme scheme, Budget& budget);
 
   bool is_open() const { return session_.is_open(); }
   bool has_room() const { return is_open() && exchanges_ < session_.capacity(); }

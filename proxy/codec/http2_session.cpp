@@ -131,8 +131,9 @@ void Http2Session::give_credit(Http2Stream& stream, std::size_t size) {
   const std::size_t window = limits::stream_window + stream.extra_window_;
   stream.read_since_growth_ += size;
   if (stream.read_since_growth_ >= window && window < limits::largest_stream_window &&
-      spare_window_ != nullptr && *spare_window_ >= window && !budget_.is_tight()) {
-    *spare_window_ -= window;
+      peer_ == Side::origin &&
+      stream.window_claim_.resize(limits::window_cost * (stream.extra_window_ + window),
+                                  Need::speed)) {
     stream.extra_window_ += window;
     stream.read_since_growth_ = 0;
     nghttp2_session_set_local_window_size(session_.get(), NGHTTP2_FLAG_NONE, stream.id_,
@@ -157,7 +158,6 @@ void Http2Session::reject(Http2Stream& stream, Failure why) {
 void Http2Session::release(Http2Stream& stream) {
   streams_.erase(stream.id_);
   latest_ = nullptr;
-  if (spare_window_ != nullptr) *spare_window_ += stream.extra_window_;
   if (stream.closed_) return;
   // NO_ERROR after a whole response only asks the client to stop sending.
   const std::uint32_t code = peer_ == Side::origin ? NGHTTP2_CANCEL

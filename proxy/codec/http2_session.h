@@ -42,9 +42,6 @@ class Http2Session {
   bool is_settling() const { return !has_settings_ && is_open(); }
   net::Wait settles() { return settled_.wait(); }
 
-  // Lets the windows of streams that are being read grow, out of `spare`, which sessions share.
-  void grow_windows_from(std::size_t& spare) { spare_window_ = &spare; }
-
  private:
   friend class Http2Stream;
   struct Callbacks;
@@ -80,7 +77,6 @@ class Http2Session {
 
   bool has_settings_ = false;
   net::Signal settled_;
-  std::size_t* spare_window_ = nullptr;
 
   bool has_output_ = true;
   bool holds_secret_ = false;  // Whether the output may.

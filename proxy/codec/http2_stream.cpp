@@ -11,7 +11,8 @@ void forget_chunk(std::optional<Chunk>* chunk) { chunk->reset(); }
 
 }  // namespace
 
-Http2Stream::Http2Stream(Http2Session& session) : session_(session), claim_(session.budget_) {}
+Http2Stream::Http2Stream(Http2Session& session)
+    : session_(session), claim_(session.budget_), window_claim_(session.budget_) {}
 
 std::size_t Http2Stream::cost() const {
   // A request's cost covers its stream to the origin.

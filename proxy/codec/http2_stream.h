@@ -39,7 +39,9 @@ class Http2Stream final : public Body {
 
   // The peer gets credit for a chunk when the next is asked for.
   Result<Chunk, Failure> take() override;
-  net::Wait more() override { return changed_.wait(); }
+  net::Wait more() override {
+    return inbox_.empty() && !ended_ && !closed_ && !overflowed_ ? changed_.wait() : net::Wait();
+  }
   const http::Headers& trailers() const override { return trailers_; }
 
   Progress send_interim(std::span<const http::OutgoingField> fields);
@@ -70,6 +72,7 @@ class Http2Stream final : public Body {
 
   Http2Session& session_;
   Claim claim_;
+  Claim window_claim_;
   std::int32_t id_ = 0;
   net::Signal changed_;
   std::optional<Failure> closed_;  // What to tell whoever still wants something of the stream.

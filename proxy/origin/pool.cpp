@@ -50,7 +50,7 @@ struct Pool::Site {
 };
 
 Pool::Pool(std::shared_ptr<const tls::ExtraRoots> roots, Share& share)
-    : share_(share), dialler_(std::move(roots)), spare_window_(limits::spare_window) {}
+    : share_(share), dialler_(std::move(roots)) {}
 Pool::~Pool() = default;
 
 net::Task<Result<Pool::Exchange, Failure>> Pool::begin(const ClearedRequest& cleared, Wish wish) {
@@ -125,8 +125,8 @@ net::Task<Result<Pool::Exchange, Failure>> Pool::connect(std::shared_ptr<Site> s
   if (!connection->http2) co_return begin_http1(site, cleared, std::move(*connection), false);
 
   const Scheme scheme = cleared.request().destination.scheme;
-  auto origin = std::make_shared<Http2Origin>(std::move(connection->stream), scheme,
-                                              share_.memory(), spare_window_);
+  auto origin =
+      std::make_shared<Http2Origin>(std::move(connection->stream), scheme, share_.memory());
   site->shared.push_back({origin, connection->address});
   co_return origin->begin();
 }

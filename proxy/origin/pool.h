@@ -47,7 +47,6 @@ class Pool {
 
   Share& share_;
   OriginDialler dialler_;
-  std::size_t spare_window_;
   std::unordered_map<Destination, std::shared_ptr<Site>, DestinationHash> sites_;
   std::size_t idle_count_ = 0;
   net::TaskGroup sweeper_;

@@ -19,6 +19,8 @@ net::Task<> Desk::carry(net::Socket& socket, Entry& entry, Opening opening) {
   if (entry.carriage == policy::Carriage::tcp) return tunnel(socket, entry, opening);
   // SOCKS clients do show a refusal, and are seldom after HTTP on an unusual port.
   if (opening == Opening::socks5 && !http_.expects(target)) return refuse_socks(socket, entry);
+  if (opening == Opening::none && entry.carriage == policy::Carriage::http)
+    return http_.serve(socket, entry);
   return accept(socket, entry, opening);
 }
 

@@ -11,7 +11,7 @@ namespace egret::proxy {
 
 // How many eighths of a budget a claim may fill. So new requests are refused before any that has
 // begun is cut off, and there is room left to tell their clients why.
-enum class Need : std::size_t { new_work = 6, work_begun = 7, connection = 8 };
+enum class Need : std::size_t { speed = 2, new_work = 6, work_begun = 7, connection = 8 };
 
 // Safe on any thread.
 class Budget {

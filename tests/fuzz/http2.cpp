@@ -72,16 +72,12 @@ net::Task<> serve_http2_pieces(Pieces pieces, proxy::Budget& budget, std::deque<
 
 net::Task<> fetch_http2_pieces(Pieces pieces, proxy::Budget& budget, std::string method,
                                Relayed& relayed, std::string& frames) {
-  constexpr std::size_t all_windows = std::size_t{1} << 20;
-  std::size_t spare_window = all_windows;
   pieces.insert(pieces.begin(), 4, {});  // Turns in which the request goes out.
   auto origin = std::make_shared<proxy::Http2Origin>(
-      std::make_unique<MemoryStream>(std::move(pieces), frames), Scheme::https, budget,
-      spare_window);
+      std::make_unique<MemoryStream>(std::move(pieces), frames), Scheme::https, budget);
   auto exchange = origin->begin();
   co_await relay_response(*exchange, std::move(method), relayed);
   exchange.reset();
-  require(spare_window == all_windows, "a stream gives its window back");
 }
 
 std::deque<Relayed> http2_messages(const Pieces& pieces, const std::string& method,
