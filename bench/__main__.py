@@ -28,7 +28,7 @@ class Bench:
         body = ["-d", str(lab.workspace / "upload.json"), "-H", "Content-Type: application/json"]
         self.post = Requests("200 KiB JSON POST", 1200, ["--h1", "-c16", *body], "/v1/upload")
         self.download = Download("256 MiB download", 1)
-        self.handshakes = Connections("A new TLS connection for each request", 400, lab)
+        self.handshakes = Connections("A new TLS connection for each request", 128, lab)
 
     @cached_property
     def egret(self) -> Egret:

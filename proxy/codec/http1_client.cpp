@@ -9,16 +9,25 @@ net::Task<bool> Http1Client::next_request() {
   if (!answered_ || !keep_alive_) co_return false;
   const net::Duration idle_time =
       has_responded() ? limits::client_idle_time : limits::request_head_time;
-  head_ = {};
-  hop_ = {};
-  wire_.forget_sent();
+  forget_request();
   // An idle connection waits here, where it costs the least memory.
   const net::Time deadline = net::Clock::now() + idle_time;
-  const bool in_time = co_await wire_.rest().or_until(deadline);
+  const bool in_time = co_await wire_.rest(deadline);
   if (!in_time) co_return false;
   const auto text = co_await wire_.read_head(deadline, limits::request_head_time);
   if (!text && wire_.unread().empty()) co_return false;
 
+  begin_request(text);
+  co_return true;
+}
+
+void Http1Client::forget_request() {
+  head_ = {};
+  hop_ = {};
+  wire_.forget_sent();
+}
+
+void Http1Client::begin_request(const Result<std::string_view, Http1Wire::NoHead>& text) {
   answered_ = false;
   const auto hop = text ? http::parse_request(*text, head_) : text.error().flaw;
   if (hop) {
@@ -31,7 +40,6 @@ net::Task<bool> Http1Client::next_request() {
     wire_.unread().consume(wire_.unread().size());
     wire_.unread().release();
   }
-  co_return true;
 }
 
 net::Task<Progress> Http1Client::send_interim(const http::ResponseHead& head) {

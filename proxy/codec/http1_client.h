@@ -40,6 +40,9 @@ class Http1Client final : public ClientExchange {
   net::Task<> hang_up() override;
 
  private:
+  void forget_request();
+  void begin_request(const Result<std::string_view, Http1Wire::NoHead>& text);
+
   net::Stream& stream_;
   const net::Latch& closing_;
   Http1Wire wire_;

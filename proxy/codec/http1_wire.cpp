@@ -52,11 +52,11 @@ net::Task<Result<std::string_view, Http1Wire::NoHead>> Http1Wire::read_head(
   }
 }
 
-net::Wait Http1Wire::rest() {
+net::Wait Http1Wire::rest(net::Time deadline) {
   if (!buffer_.empty()) return {};
   buffer_.release();
   claim_.shrink_to(0);
-  return stream_.readable();
+  return stream_.readable().or_until(deadline);
 }
 
 Result<Chunk, Failure> Http1Wire::take() {

@@ -27,7 +27,7 @@ class Http1Wire final : public Body {
                                                         std::optional<net::Duration> limit);
 
   // Between messages. Over when there may be something to read.
-  net::Wait rest();
+  net::Wait rest(net::Time deadline);
 
   // From now on, a head that comes in parts is claimed from `budget`, and so is what is unread now.
   // False if there is no room for that.
