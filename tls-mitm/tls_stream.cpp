@@ -178,7 +178,7 @@ Result<std::size_t> TlsStream::write(std::string_view bytes) {
       gathering_ = true;
       const auto size = seal(bytes.substr(sealed_));
       gathering_ = false;
-      if (!size) return size;
+      if (!size) return size.error();
       if (*size == 0) break;
       sealed_ += *size;
     }
