@@ -99,13 +99,13 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options) {
   EGRET_ASSIGN(auto helper, sandbox::HelperProcess::spawn());
   EGRET_ASSIGN(Path state, open_state_folder());
   EGRET_ASSIGN(sandbox::PlanRequest request, plan_request(policy, options, state));
-  request.system_secrets = sandbox::seek_system_secrets();
   EGRET_ASSIGN(auto authority, tls::Authority::open(state));
   if (auto database = tls::nss_store(state, authority.certificate_pem())) {
     request.nss_database = std::move(*database);
   } else {
     say("warning: Chromium will not trust the gateway: {}", database.error().message);
   }
+  request.system_secrets = sandbox::seek_system_secrets();  // A thread, so after nss_store().
   LiveAgents agents(state);
   EGRET_TRY(permit_logins(options, policy, agents));
   EGRET_TRY(agents.add(policy));
