@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -50,6 +51,15 @@ struct RequestRecord {
   std::span<const std::string> findings;
   int status = 0;  // For a denial, which has no outcome record: the status that the client gets.
   std::span<const FindingDetail> finding_details;
+  std::string_view approval;  // The id of the approval that it was held for, or that covers it.
+};
+
+// What a model's reply used. A count that the origin did not report is absent.
+struct UsageRecord {
+  std::string model;
+  std::optional<std::uint64_t> tokens_in;
+  std::optional<std::uint64_t> tokens_out;
+  std::uint64_t tokens_estimated = 0;  // What was charged in the place of absent counts.
 };
 
 enum class Outcome { complete, cancelled, cut_off, failed };
@@ -78,6 +88,7 @@ struct OutcomeRecord {
   const BodyRecord* body_out = nullptr;
   const BodyRecord* body_in = nullptr;
   std::string_view reason;  // If a stage refused the rest of it: the `Egret-Denied` word.
+  const UsageRecord* usage = nullptr;
 };
 
 // One field of any other event.

@@ -26,6 +26,7 @@ void RecordEncoder::encode(const RequestRecord& record, std::string& out) {
   add_text_if_any(json, "preset", record.preset);
   add_text_if_any(json, "reason", record.reason);
   add_text_if_any(json, "detail", record.detail);
+  add_text_if_any(json, "approval", record.approval);
   add_text_if_any(json, "protocol", record.protocol);
   add_text_if_any(json, "method", record.method);
   add_text_if_any(json, "scheme", record.scheme);
@@ -52,6 +53,12 @@ void RecordEncoder::encode(const OutcomeRecord& record, std::string& out) {
   add_text_if_any(json, "error", record.error);
   if (!record.findings.empty()) add_list(json, "findings", record.findings);
   add_details(json, record.finding_details);
+  if (const UsageRecord* usage = record.usage) {
+    add_text_if_any(json, "model", usage->model);
+    if (usage->tokens_in) json.number("tokens_in", *usage->tokens_in);
+    if (usage->tokens_out) json.number("tokens_out", *usage->tokens_out);
+    if (usage->tokens_estimated > 0) json.number("tokens_estimated", usage->tokens_estimated);
+  }
   add_body(json, "body_out", record.body_out);
   add_body(json, "body_in", record.body_in);
   finish(json, out);

@@ -1,10 +1,6 @@
 #include "audit/settings.h"
 
-#include <algorithm>
-#include <array>
-#include <utility>
-
-#include "base/text.h"
+#include "base/byte_size.h"
 
 namespace egret::audit {
 
@@ -23,28 +19,6 @@ Result<Settings> Settings::read(const config::Node& node) {
     settings.rotate = *size;
   }
   return settings;
-}
-
-Result<std::uint64_t> parse_byte_size(std::string_view typed) {
-  constexpr std::array<std::pair<std::string_view, std::uint64_t>, 10> units{
-      {{"", 1},
-       {"B", 1},
-       {"KB", 1'000},
-       {"MB", 1'000'000},
-       {"GB", 1'000'000'000},
-       {"TB", 1'000'000'000'000},
-       {"KiB", 1ULL << 10},
-       {"MiB", 1ULL << 20},
-       {"GiB", 1ULL << 30},
-       {"TiB", 1ULL << 40}}};
-  const std::size_t digits = std::min(typed.find_first_not_of("0123456789"), typed.size());
-  const auto count = parse_number<std::uint64_t>(typed.substr(0, digits));
-  for (const auto& [unit, size] : units) {
-    if (count && iequals(trim(typed.substr(digits)), unit) && *count <= UINT64_MAX / size) {
-      return *count * size;
-    }
-  }
-  return error("\"{}\" is not a size; write one like 64MiB or 2GB", printable(typed));
 }
 
 }  // namespace egret::audit

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
 #include "base/result.h"
 #include "config/node.h"
@@ -16,8 +15,5 @@ struct Settings {
 
   static Result<Settings> read(const config::Node& node);
 };
-
-// `4096`, `64KiB`, `10MB` or `2GiB`.
-Result<std::uint64_t> parse_byte_size(std::string_view typed);
 
 }  // namespace egret::audit

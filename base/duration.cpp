@@ -32,4 +32,14 @@ Result<std::chrono::seconds> parse_duration(std::string_view typed) {
   return total;
 }
 
+std::string duration_text(std::chrono::seconds length) {
+  const std::int64_t all = std::max<std::int64_t>(length.count(), 0);
+  const auto in_two = [](std::int64_t large, char unit, std::int64_t small, char next) {
+    return fmt::format("{}{}", large, unit) + (small > 0 ? fmt::format("{}{}", small, next) : "");
+  };
+  if (all >= 86400) return in_two(all / 86400, 'd', all % 86400 / 3600, 'h');
+  if (all >= 3600) return in_two(all / 3600, 'h', all % 3600 / 60, 'm');
+  return all >= 60 ? in_two(all / 60, 'm', all % 60, 's') : fmt::format("{}s", all);
+}
+
 }  // namespace egret

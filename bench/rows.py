@@ -1,6 +1,8 @@
 """The measurements. Each returns one line of the report, and whether the target was met."""
 
+import os
 import random
+import select
 import shlex
 import statistics
 import subprocess
@@ -8,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from .gateway import Installation
@@ -141,3 +144,46 @@ def start_beside_bwrap(installation: Installation, rounds: int) -> Row:
     finally:
         installation.command("vault", "lock")
     return compared("`egret run -- true`, vault unlocked", ours, theirs, "bwrap's time", 5)
+
+
+def kill_beside_bwrap(installation: Installation, rounds: int) -> Row:
+    """Every process of the tree holds the one pipe, which so ends when the last of them does."""
+    env = {name: installation.env[name] for name in ("PATH", "HOME")}
+    tree = "trap '' TERM; for _ in $(seq 20); do setsid sleep 300 & done; echo >&3; wait"
+    fifo = Path(installation.run[-1]) / "tree"
+    os.mkfifo(fifo)
+    shell = ["sh", "-c", f"exec 3>{fifo}; {tree}"]
+    bwrap = shlex.split("bwrap --unshare-all --die-with-parent --bind / / --proc /proc --dev /dev")
+
+    def seconds(is_ours: bool) -> float:
+        command = [*installation.run, "--", *shell] if is_ours else [*bwrap, *shell]
+        quiet = subprocess.DEVNULL
+        with (
+            subprocess.Popen(command, env=env, stdin=quiet, stderr=quiet) as sandbox,
+            open(fifo, "rb", 0) as pipe,
+        ):
+            pipe.read(1)
+            time.sleep(0.1)
+            start = time.perf_counter()
+            killer = (
+                [str(installation.binary), "kill", "--all"]
+                if is_ours
+                else ["kill", "-KILL", str(sandbox.pid)]
+            )
+            with subprocess.Popen(killer, env=env, stderr=quiet):
+                if not select.select([pipe], [], [], 10)[0]:
+                    raise SystemExit("bench: a process outlived the kill")
+                return time.perf_counter() - start
+
+    installation.command("vault", "unlock", "--for", "5m")
+    try:
+        ours, theirs = in_rounds([True, False], seconds, rounds)
+    finally:
+        installation.command("vault", "lock")
+    row = compared("`egret kill`, 21 processes", ours, theirs, "`kill -KILL` on bwrap", 0)
+    return Row(
+        row.work,
+        f"{row.result}; the slowest {max(ours) * 1e3:.1f} ms",
+        "under 100 ms",
+        max(ours) < 0.1,
+    )

@@ -1,8 +1,8 @@
 #include <memory>
 
 #include "audit/pruning.h"
-#include "audit/settings.h"
 #include "audit/time_range.h"
+#include "base/byte_size.h"
 #include "base/environment.h"
 #include "base/text.h"
 #include "cli/audit_proof.h"
@@ -29,7 +29,7 @@ Result<audit::PruneOptions> pruning_from(const AuditPruneOptions& options) {
     pruning.before = range->first;
   }
   if (options.max_size) {
-    const auto size = audit::parse_byte_size(*options.max_size);
+    const auto size = parse_byte_size(*options.max_size);
     if (!size) return error("--max-size: {}", size.error().message);
     pruning.max_size = *size;
   }

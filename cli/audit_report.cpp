@@ -53,7 +53,10 @@ Result<int> report_on_log(const ReportOptions& options) {
 
   const ReportView view(report, top, query.filters, query.deny);
   if (query.output.json) {
-    print_report_as_json(view);
+    const ReportJson json = report_json(view);
+    std::ranges::for_each(json.items, print_line);
+    std::ranges::for_each(json.credentials, print_line);
+    print_line(json.summary);
   } else if (options.file) {
     EGRET_TRY(save_page(*options.file, report_page(view) + '\n'));
   } else if (options.html) {

@@ -2,7 +2,6 @@
 
 #include "base/json_writer.h"
 #include "cli/audit_report_view.h"
-#include "cli/console.h"
 
 namespace egret::cli {
 namespace {
@@ -21,12 +20,12 @@ std::string json_list_of(const Values& values, Fill fill) {
 }
 
 template <typename Fill>
-void print_typed_object(std::string_view type, Fill fill) {
+std::string typed_object(std::string_view type, Fill fill) {
   std::string line;
   JsonWriter json(line);
   fill(json.text("type", type));
   json.close();
-  print_line(line);
+  return line;
 }
 
 void write_traffic(JsonWriter& json, const audit::report::Traffic& traffic) {
@@ -46,7 +45,8 @@ void write_moment(JsonWriter& json, std::string_view name, std::optional<audit::
 
 }  // namespace
 
-void print_report_as_json(const ReportView& view) {
+ReportJson report_json(const ReportView& view) {
+  ReportJson all;
   const auto write_reason = [&](JsonWriter& json, const audit::report::Reason& reason) {
     const auto& evidence = reason.evidence;
     json.text("kind", reason.kind).number("score", std::lround(reason.score));
@@ -59,7 +59,7 @@ void print_report_as_json(const ReportView& view) {
   };
   std::size_t rank = 0;
   for (const auto& item : view.items()) {
-    print_typed_object("item", [&](JsonWriter& json) {
+    all.items.emplace_back() = typed_object("item", [&](JsonWriter& json) {
       json.number("rank", ++rank).number("score", item.score).text("destination", item.destination);
       json.raw("reasons", json_list_of(item.reasons, write_reason));
     });
@@ -67,12 +67,12 @@ void print_report_as_json(const ReportView& view) {
 
   const auto& report = view.report();
   for (const auto& use : report.credentials) {
-    print_typed_object("credential", [&](JsonWriter& json) {
+    all.credentials.emplace_back() = typed_object("credential", [&](JsonWriter& json) {
       json.text("credential", use.credential).text("destination", use.destination);
       write_traffic(json, use.traffic);
     });
   }
-  print_typed_object("summary", [&](JsonWriter& json) {
+  all.summary = typed_object("summary", [&](JsonWriter& json) {
     write_moment(json, "first", report.first);
     write_moment(json, "last", report.last);
     write_traffic(json, report.traffic);
@@ -80,6 +80,7 @@ void print_report_as_json(const ReportView& view) {
     json.number("items", report.items.size()).number("unreadable", report.unreadable);
     json.texts("notes", view.notes());
   });
+  return all;
 }
 
 }  // namespace egret::cli

@@ -50,8 +50,15 @@ class ReportView {
 // `2026-01-15 22:00:00`, in UTC.
 std::string utc_text(audit::Time time);
 
+// Each is one object.
+struct ReportJson {
+  std::vector<std::string> items;
+  std::vector<std::string> credentials;
+  std::string summary;
+};
+ReportJson report_json(const ReportView& view);
+
 void print_report_as_text(const ReportView& view);
-void print_report_as_json(const ReportView& view);
 std::string report_page(const ReportView& view);
 
 }  // namespace egret::cli

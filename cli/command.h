@@ -16,7 +16,9 @@ namespace egret::cli {
 inline constexpr int exit_success = 0;
 inline constexpr int exit_negative = 1;
 inline constexpr int exit_invalid = 2;
+inline constexpr int exit_would_ask = 3;
 inline constexpr int exit_not_started = 125;
+inline constexpr int exit_killed = 137;
 
 // The options that every command takes.
 struct Globals {

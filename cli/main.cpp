@@ -25,10 +25,13 @@ int main(int argc, char** argv) try {
     return exit_not_started;
   }
   const std::vector<Command> commands{
-      demo_command(),   init_command(),    run_command(),   shell_command(),    serve_command(),
-      reload_command(), health_command(),  allow_command(), validate_command(), trust_command(),
-      policy_command(), presets_command(), vault_command(), token_command(),    audit_command(),
-      why_command(),    env_command(),     ca_command(),    doctor_command(),
+      demo_command(),    init_command(),      run_command(),       shell_command(),
+      serve_command(),   ps_command(),        logs_command(),      stop_command(),
+      restart_command(), kill_command(),      approvals_command(), approve_command(),
+      deny_command(),    dashboard_command(), reload_command(),    health_command(),
+      allow_command(),   validate_command(),  trust_command(),     policy_command(),
+      presets_command(), vault_command(),     token_command(),     audit_command(),
+      why_command(),     env_command(),       ca_command(),        doctor_command(),
   };
   return run_command_line(commands, {argv + 1, argv + argc});
 } catch (const std::exception& failure) {

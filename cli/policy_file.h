@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "cli/command.h"
 #include "cli/trust/snapshot.h"
+#include "control/alerts/settings.h"
 #include "mirrors/survey.h"
 #include "policy/policy.h"
 #include "sandbox-launcher/settings.h"
@@ -29,6 +30,7 @@ struct PolicyFile {
   sandbox::Settings sandbox;
   std::string sandbox_outline;  // Tells whether that section has changed.
   audit::Settings audit;
+  control::AlertSettings alerts;
   std::vector<mirrors::Findings> mirrors;  // Empty until add_preset_mirrors().
 
   std::string upstream_ca;  // The contents of `upstream.ca_file`, as they were trusted.

@@ -44,8 +44,8 @@ Status refuse_unsupported_value(const config::Node& map, std::string_view key,
 
 // These are reserved for features that do not exist, and are not misspellings either.
 Status refuse_unsupported_settings(const config::Node& root) {
-  EGRET_TRY(root.refuse_unsupported({"ask", "limits", "approval", "commands", "fleet", "tests"}));
-  EGRET_TRY(refuse_unsupported_value(root, "mode", {"ask", "observe"}));
+  EGRET_TRY(root.refuse_unsupported({"commands", "fleet", "tests"}));
+  EGRET_TRY(refuse_unsupported_value(root, "mode", {"observe"}));
   const config::Node sandbox = root["sandbox"];
   EGRET_TRY(sandbox.refuse_unsupported({"runtime", "build"}));
   return refuse_unsupported_value(sandbox, "workspace_mode", {"review"});
@@ -54,12 +54,12 @@ Status refuse_unsupported_settings(const config::Node& root) {
 Status check_top_level(const config::Node& root) {
   EGRET_TRY(check_policy_version(root));
   EGRET_TRY(refuse_unsupported_settings(root));
-  EGRET_TRY(root.expect_keys({"version", "name", "command", "mode", "allow", "deny", "quiet",
-                              "credentials", "dlp", "audit", "sandbox", "upstream"}));
+  EGRET_TRY(root.expect_keys({"version", "name", "command", "mode", "allow", "ask", "deny", "quiet",
+                              "credentials", "dlp", "limits", "approval", "alerts", "audit",
+                              "sandbox", "upstream"}));
   if (!root["version"].present()) {
     return root["version"].error(R"("version" is missing; start the file with `version: 1`)");
   }
-  if (!root["mode"].is_blank()) EGRET_TRY(root["mode"].one_of({"enforce"}));
   return {};
 }
 
@@ -182,7 +182,9 @@ Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool di
   PolicyFile file{.path = path, .discovered = discovered, .digest = sha256(bytes).hex()};
   EGRET_ASSIGN(file.agent, read_agent_name(root["name"], folder));
   EGRET_ASSIGN(file.command, read_agent_command(root["command"]));
+  EGRET_ASSIGN(file.alerts, control::AlertSettings::read(root));
   EGRET_ASSIGN(file.policy, policy::Policy::read(root));
+  file.policy.approval_server = file.alerts.typed_approval_server();
   if (!root["credentials"].is_blank()) {
     EGRET_ASSIGN(file.credentials, vault::read_credentials(root["credentials"]));
   }
@@ -194,6 +196,7 @@ Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool di
   EGRET_ASSIGN(file.audit, audit::Settings::read(root["audit"]));
   file.files = {path};
   file.warnings = warn_of_typed_secrets(bytes, name);
+  std::ranges::move(file.alerts.warnings(), std::back_inserter(file.warnings));
   for (const policy::Rule& rule : file.policy.allow.rules()) {
     const auto advice = policy::why_ineffective(file.policy, rule);
     if (!advice || file.warnings.size() == max_policy_warnings) continue;

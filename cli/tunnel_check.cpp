@@ -17,7 +17,7 @@ Status check_tunnel(const Rule& tunnel, const PolicyFile& file) {
         "remove one of the two",
         place_of(tunnel), tunnel.text(), what, other.text(), place_of(other));
   };
-  for (const policy::RuleSet* rules : {&file.policy.allow, &file.policy.deny}) {
+  for (const policy::RuleSet* rules : {&file.policy.allow, &file.policy.ask, &file.policy.deny}) {
     for (const Rule& rule : rules->rules()) {
       const bool finer = !rule.methods().any() || !rule.path().any();
       if (finer && rule.host().overlaps(tunnel.host())) return conflict("a finer rule", rule);

@@ -101,7 +101,7 @@ std::string_view url_password(std::string_view text) {
 }
 
 // The value of the first `NAME: value` or `NAME=value` whose name is a secret's, or an empty view.
-// Paths, variables, collections, aliases and URLs only say where a secret is.
+// Paths, variables, collections, aliases, sources and URLs only say where a secret is.
 std::string_view named_secret(std::string_view line) {
   constexpr std::size_t shortest_password = 6;
   const auto take_quote = [&line] {
@@ -117,7 +117,9 @@ std::string_view named_secret(std::string_view line) {
     const auto quote = take_quote();
     if (contains("/~.$<{[*&#", line.substr(0, 1))) continue;
     const auto value = line.substr(0, line.find_first_of(quote.empty() ? " \t,]}\"'" : quote));
-    if (value.size() >= shortest_password && !contains(value, "://")) return value;
+    const bool is_place = contains(value, "://") || value.starts_with("vault:") ||
+                          value.starts_with("env:") || value.starts_with("file:");
+    if (value.size() >= shortest_password && !is_place) return value;
     line.remove_prefix(value.size());
   }
   return {};

@@ -1,1 +1,1 @@
-egret_library(control USES egret_audit)
+egret_library(control USES egret_proxy)

@@ -52,9 +52,18 @@ Result<Message> receive_message(const Fd& socket, Deadline deadline) {
 
 }  // namespace
 
-void answer_caller(const Fd& listener, const std::function<Message(const Message&)>& answer) {
+bool is_flagged(const Message& message, std::string_view name) {
+  const auto* json = std::get_if<Message::Json>(message.find(name));
+  return json != nullptr && json->text == "true";
+}
+
+Message::Json json_list(std::span<const std::string> values) {
+  return {fmt::format("[{}]", fmt::join(values, ","))};
+}
+
+void answer_caller(int listener, const std::function<Message(const Message&)>& answer) {
   const auto soon = [] { return Deadline::clock::now() + std::chrono::seconds(1); };
-  const Fd caller(::accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  const Fd caller(::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
   // Out of descriptors, the listener stays readable, and its owner would spin.
   if (!caller && (errno == EMFILE || errno == ENFILE))
     std::this_thread::sleep_for(std::chrono::milliseconds(50));

@@ -13,8 +13,18 @@ namespace egret::control {
 
 using Message = audit::Event;
 
+inline Message::Json flag(bool value) { return {value ? "true" : "false"}; }
+bool is_flagged(const Message& message, std::string_view name);
+
+// A JSON list of values that are JSON already.
+Message::Json json_list(std::span<const std::string> values);
+
+inline std::vector<std::string> list_in(const Message& message, std::string_view name) {
+  return {message.texts(name).begin(), message.texts(name).end()};
+}
+
 // Answers one caller, if one is waiting. A caller that says nothing is given up after a second.
-void answer_caller(const Fd& listener, const std::function<Message(const Message&)>& answer);
+void answer_caller(int listener, const std::function<Message(const Message&)>& answer);
 
 // False only if nothing listens there any more.
 bool is_listened_at(const Path& socket);

@@ -11,15 +11,12 @@ namespace {
 
 Result<Action> read_dlp_action(const config::Node& node, Action usual) {
   if (node.is_blank()) return usual;
-  if (node.one_of({"ask"})) {
-    return node.error(
-        "this version of egret does not support `ask` here; use flag, redact or deny");
-  }
   if (node.one_of({"false", "no"})) return Action::off;  // As tools that rewrite YAML spell `off`.
-  EGRET_ASSIGN(const std::string_view word, node.one_of({"off", "flag", "redact", "deny"}));
+  EGRET_ASSIGN(const std::string_view word, node.one_of({"off", "flag", "redact", "ask", "deny"}));
   return word == "off"      ? Action::off
          : word == "flag"   ? Action::flag
          : word == "redact" ? Action::redact
+         : word == "ask"    ? Action::ask
                             : Action::deny;
 }
 
@@ -82,6 +79,12 @@ Action Detector::action_for(const Query& query, bool in_response) const {
 }
 
 bool Detector::wants(std::string_view kind) const { return kinds.empty() || has_word(kinds, kind); }
+
+bool Dlp::may_ask() const {
+  const auto asks = [](const Pattern& pattern) { return pattern.detector.action == Action::ask; };
+  return secrets.action == Action::ask || pii.action == Action::ask ||
+         std::ranges::any_of(patterns, asks);
+}
 
 std::string Dlp::canary_value(std::string_view name) const {
   constexpr std::size_t size = 32;

@@ -13,10 +13,10 @@
 
 namespace egret::policy {
 
-enum class Action { off, flag, redact, deny };  // Mildest first.
+enum class Action { off, flag, redact, ask, deny };  // Mildest first.
 
 constexpr std::string_view name_of(Action action) {
-  constexpr std::array<std::string_view, 4> names{"off", "flag", "redact", "deny"};
+  constexpr std::array<std::string_view, 5> names{"off", "flag", "redact", "ask", "deny"};
   return names.at(static_cast<std::size_t>(action));
 }
 
@@ -51,6 +51,8 @@ struct Dlp {
   bool needs_key() const {
     return pii.action != Action::off || !patterns.empty() || !canaries.empty();
   }
+
+  bool may_ask() const;
 
   std::string canary_value(std::string_view name) const;
 

@@ -1,40 +1,70 @@
 #pragma once
 
+#include <chrono>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/address.h"
 #include "policy/dlp.h"
+#include "policy/limits.h"
 #include "policy/preset.h"
 #include "policy/rule_set.h"
 #include "policy/upstream.h"
 
 namespace egret::policy {
 
-enum class Verdict { deny, allow };
+enum class Verdict { deny, ask, allow };
+
+constexpr std::string_view name_of(Verdict verdict) {
+  return verdict == Verdict::allow ? "allow" : verdict == Verdict::ask ? "ask" : "deny";
+}
 
 // Denies unless it says otherwise.
 struct Decision {
   Verdict verdict = Verdict::deny;
-  std::string_view reason = "no_rule";  // Or deny_rule or private_address; empty when allowed.
-  const Rule* rule = nullptr;           // The rule behind it, owned by the policy.
+  // Or deny_rule, ask_rule, private_address or approval_server. Empty when the policy allows.
+  std::string_view reason = "no_rule";
+  const Rule* rule = nullptr;  // The rule behind it, owned by the policy.
 
   bool allowed() const { return verdict == Verdict::allow; }
+  bool asks() const { return verdict == Verdict::ask; }
+  bool denied() const { return verdict == Verdict::deny; }
+};
+
+// The `rate` of one item of `allow` or `ask`. Like a `deny` rule, it applies to whatever it matches
+// in any reading, whichever rule lets that through.
+struct Rate {
+  Cap cap;
+  std::string subject;  // The item's rules, or its preset, as text.
+  RuleSet rules{Effect::restrict};
+  std::string preset;
+
+  bool applies_to(const Query& query, const Decision& decision) const;
 };
 
 // An immutable snapshot of what an agent may reach. Pure: deciding does no I/O.
 struct Policy {
   RuleSet allow{Effect::grant};
+  RuleSet ask{Effect::restrict};
   RuleSet deny{Effect::restrict};
-  RuleSet quiet{Effect::restrict};  // Denials that are expected. It decides nothing.
+  RuleSet quiet{Effect::restrict};  // Denials that are expected, and not worth asking about.
   RuleSet hashed{Effect::grant};    // The allow rules that have bodies' hashes recorded,
   RuleSet kept{Effect::grant};      // and those of them that have the bodies kept too.
   Dlp dlp;
   Upstream upstream;
   std::vector<Preset> presets;  // Those in `allow`, each once.
 
-  // Reads `allow`, `deny`, `quiet`, `dlp` and `upstream` from a policy file's top-level map.
+  std::vector<Rate> rates;
+  Limits limits;
+  bool asks_first = false;  // `mode: ask`
+  std::chrono::seconds approval_timeout{120};
+
+  // Where the operator's answers come from. An agent that reached it could give its own.
+  std::optional<Destination> approval_server;
+
+  // Reads its sections from a policy file's top-level map.
   static Result<Policy> read(const config::Node& root);
 
   // Adds a rule, or `preset:NAME`, as it is typed on a command line. Returns its canonical text.
@@ -50,6 +80,11 @@ struct Policy {
   // The one decision function, for the proxy and for `policy explain`. A special address that is
   // typed as the host is refused here; one that a name resolves to is refused by Upstream::permits.
   Decision decide(const Query& query) const;
+
+  bool may_ask() const { return asks_first || !ask.rules().empty() || dlp.may_ask(); }
+
+  // The ports that `allow` and `ask` rules name for `host`.
+  std::vector<std::uint16_t> ports_for(const Host& host) const;
 
   // How a connection to this host and port is to be carried. It must still be decided.
   Carriage carriage_to(const Destination& destination) const;

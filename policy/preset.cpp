@@ -28,7 +28,8 @@ Result<std::optional<std::string>> preset_name_of(const config::Node& item) {
   EGRET_ASSIGN(const auto entries, item.entries());
   for (const config::Entry& entry : entries) {
     if (!iequals(entry.name, "preset")) continue;
-    if (entries.size() > 1) return item.error("a preset takes no other key; narrow it with `deny`");
+    if (entries.size() > (item["rate"].present() ? 2 : 1))
+      return item.error("a preset takes no other key but `rate`; narrow it with `deny`");
     if (!entry.value.is_scalar()) {
       return entry.key.error("write one name for each preset, like `- preset: github`");
     }

@@ -185,15 +185,16 @@ Result<std::vector<Rule>> Rule::read(const config::Node& node, Effect effect) {
 
 Result<std::vector<Rule>> Rule::read_long_form(const config::Node& node, Effect effect) {
   if (node["preset"].present()) return node.error(misplaced_preset);
-  EGRET_TRY(node.refuse_unsupported(
-      {"rate", "git", "push", "mcp", "tools", "graphql", "queries", "mutations"}));
   EGRET_TRY(
-      node.expect_keys({"host", "methods", "paths", "record", "tcp", "passthrough", "preset"}));
+      node.refuse_unsupported({"git", "push", "mcp", "tools", "graphql", "queries", "mutations"}));
+  EGRET_TRY(node.expect_keys(
+      {"host", "methods", "paths", "rate", "record", "tcp", "passthrough", "preset"}));
   for (const Carriage carriage : {Carriage::tcp, Carriage::passthrough}) {
     const config::Node place = node[name_of(carriage)];
     if (!place.present()) continue;
     EGRET_ASSIGN(const auto entries, node.entries());
-    if (entries.size() > 1) return node.error("a tcp or passthrough rule takes no other key");
+    if (entries.size() > (node["rate"].present() ? 2 : 1))
+      return node.error("a tcp or passthrough rule takes no other key but `rate`");
     EGRET_ASSIGN(const std::string text, place.text());
     EGRET_ASSIGN(Rule rule,
                  placed_at(place, parse(fmt::format("{}:{}", name_of(carriage), text), effect)));

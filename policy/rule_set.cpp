@@ -13,6 +13,8 @@ Result<RuleSet> RuleSet::read(const config::Node& node, Effect effect) {
   for (const auto& item : items) {
     if (item["record"].present())
       return item["record"].error("`record` is for a rule under `allow`");
+    if (item["rate"].present())
+      return item["rate"].error("`rate` is for a rule under `allow` or `ask`");
     EGRET_ASSIGN(auto rules, Rule::read(item, effect));
     for (Rule& rule : rules) set.add(std::move(rule));
   }

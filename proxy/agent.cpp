@@ -1,5 +1,7 @@
 #include "proxy/agent.h"
 
+#include "proxy/stage/allowance.h"
+#include "proxy/stage/approval.h"
 #include "proxy/stage/aws_signing.h"
 #include "proxy/stage/body_recording.h"
 #include "proxy/stage/foreign_cookies.h"
@@ -10,10 +12,27 @@
 #include "proxy/stage/phantom_swap.h"
 #include "proxy/stage/renewal.h"
 #include "proxy/stage/response_scrub.h"
+#include "proxy/stage/token_counting.h"
 #include "proxy/stage/token_endpoint.h"
 
 namespace egret::proxy {
 namespace {
+
+void add_oversight(const policy::Policy& policy, Stages& stages) {
+  const bool is_limited = policy.limits.has_caps() || !policy.rates.empty();
+  if (policy.may_ask()) {
+    const auto approval = std::make_shared<Approval>();
+    if (is_limited)
+      stages.gates.push_back(std::make_shared<Allowance>(Allowance::Post::before_approval));
+    stages.inspectors.push_back(approval);
+    stages.gates.push_back(approval);
+  }
+  if (is_limited) {
+    const auto allowance = std::make_shared<Allowance>(Allowance::Post::after_approval);
+    stages.inspectors.push_back(allowance);
+    stages.gates.push_back(allowance);
+  }
+}
 
 // The stage list. Stages of one hook run in this order.
 Stages make_stages(const Agent& agent) {
@@ -24,11 +43,11 @@ Stages make_stages(const Agent& agent) {
   const auto scrub = std::make_shared<ResponseScrub>(agent.memory->values);
   const auto endpoint = std::make_shared<TokenEndpoint>(agent.credentials, agent.phantoms);
   const auto renewal = std::make_shared<Renewal>();
+  const auto tokens = std::make_shared<TokenCounting>();
   Stages stages{
       .inspectors = {std::make_shared<MethodOverride>(), endpoint, swap},
-      .gates = {renewal},
       .injectors = {swap},
-      .filters = {std::make_shared<IgnoredUpgrade>(), renewal, scrub, cookies},
+      .filters = {tokens, std::make_shared<IgnoredUpgrade>(), renewal, scrub, cookies},
   };
   // It checks the head before other stages change it, and signs it after.
   if (AwsSigning::is_needed(agent.credentials)) {
@@ -38,25 +57,29 @@ Stages make_stages(const Agent& agent) {
     stages.filters.push_back(signing);
   }
   const auto leaks = std::make_shared<LeakCheck>(agent.leaks);
-  stages.inspectors.insert(stages.inspectors.end(), {keys, cookies, scrub, leaks});
+  stages.inspectors.insert(stages.inspectors.end(), {keys, cookies, scrub, leaks, tokens});
   if (LeakCheck::looks_at_responses(agent.policy.dlp)) stages.filters.push_back(leaks);
   if (!agent.policy.hashed.rules().empty()) {
     const auto recording = std::make_shared<BodyRecording>(agent.leaks);
     stages.inspectors.push_back(recording);
     stages.filters.push_back(recording);
   }
+  add_oversight(agent.policy, stages);
+  stages.gates.push_back(renewal);
   return stages;
 }
 
 }  // namespace
 
 Agent::Agent(std::string called, policy::Policy rules, std::vector<vault::Credential> loaded,
-             std::shared_ptr<const tls::ExtraRoots> trusted, const Agent* before)
+             std::shared_ptr<const tls::ExtraRoots> trusted, std::shared_ptr<Oversight> overseen,
+             const Agent* before)
     : name(std::move(called)),
       policy(std::move(rules)),
       credentials(std::move(loaded)),
       roots(std::move(trusted)),
       memory(before != nullptr ? before->memory : std::make_shared<Memory>()),
+      oversight(std::move(overseen)),
       phantoms(credentials, name),
       hosts(credentials),
       leaks(policy.dlp, memory->values, phantoms),

@@ -7,6 +7,7 @@
 
 #include "policy/policy.h"
 #include "proxy/dlp/leak_finder.h"
+#include "proxy/oversight/oversight.h"
 #include "proxy/pipeline/stage.h"
 #include "proxy/scrub/known_values.h"
 #include "proxy/stage/cookie_jar.h"
@@ -33,7 +34,8 @@ struct Memory {
 struct Agent {
   // `before` is the snapshot that this one follows, or null.
   Agent(std::string called, policy::Policy rules, std::vector<vault::Credential> loaded,
-        std::shared_ptr<const tls::ExtraRoots> trusted, const Agent* before);
+        std::shared_ptr<const tls::ExtraRoots> trusted, std::shared_ptr<Oversight> overseen,
+        const Agent* before);
   Agent(const Agent&) = delete;
   Agent& operator=(const Agent&) = delete;
 
@@ -42,6 +44,7 @@ struct Agent {
   const std::vector<vault::Credential> credentials;
   const std::shared_ptr<const tls::ExtraRoots> roots;
   const std::shared_ptr<Memory> memory;
+  const std::shared_ptr<Oversight> oversight;
   const PhantomIndex phantoms;
   const CredentialHosts hosts;
   const LeakFinder leaks;

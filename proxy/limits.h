@@ -60,6 +60,12 @@ inline constexpr std::size_t window_cost = 4;
 inline constexpr std::uint64_t stream_reset_burst = 1000;
 inline constexpr std::uint64_t stream_resets_per_second = 100;
 
+inline constexpr std::size_t prompts = 32;  // That one agent may have waiting for an answer.
+inline constexpr std::size_t prompts_per_minute = 120;
+inline constexpr std::size_t requests_per_prompt = 64;
+inline constexpr std::size_t preview_size = 2048;  // Of a held request's body, and of its headers.
+inline constexpr std::size_t waiting_news = 1024;
+
 inline constexpr std::size_t names = 65534;  // That the sandbox's DNS remembers.
 inline constexpr std::size_t named_port_listeners = 256;
 

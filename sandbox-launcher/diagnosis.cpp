@@ -8,6 +8,7 @@
 #include "base/environment.h"
 #include "sandbox-launcher/docker/image.h"
 #include "sandbox-launcher/host_path.h"
+#include "sandbox-launcher/netns/cgroups.h"
 #include "sandbox-launcher/process/landlock.h"
 #include "sandbox-launcher/sandbox.h"
 #include "sandbox-launcher/trust_stores.h"
@@ -39,7 +40,7 @@ Status try_sandbox_in(const Path& scratch) {
   EGRET_TRY(order(plan, *helper));
   EGRET_ASSIGN(const auto sandbox, prepare(plan, std::move(helper)));
   EGRET_TRY(try_listening(*sandbox));
-  EGRET_ASSIGN(const int status, sandbox->run([](const Notice&) {}));
+  EGRET_ASSIGN(const int status, sandbox->run({}));
   if (status != 0) return error("a shell in the sandbox ended with status {}", status);
   return {};
 }
@@ -69,6 +70,21 @@ Check check_landlock() {
           "It takes Linux 5.19 or later, with landlock in the kernel's lsm= list."};
 }
 
+Check check_limits() {
+  auto cgroups = netns::Cgroups::make({.memory = std::uint64_t{1} << 30, .pids = 100});
+  const int for_memory = cgroups.version_for(Resource::memory);
+  const int for_pids = cgroups.version_for(Resource::pids);
+  cgroups.remove();
+  const auto means = [](int version, std::string_view other) {
+    return version > 0 ? fmt::format("a cgroup (v{})", version) : std::string(other);
+  };
+  std::string detail = fmt::format(
+      "max_memory by {}; max_pids by {}", means(for_memory, "watching /proc"),
+      means(for_pids, ::getuid() == 0 ? "watching /proc" : "RLIMIT_NPROC and watching /proc"));
+  if (for_memory == 0 || for_pids == 0) detail += ", since no cgroup is delegated for that";
+  return {"limits", Outcome::ok, detail};
+}
+
 Check check_roots() {
   if (const auto roots = system_roots()) return {"roots", Outcome::ok, shown(*roots)};
   return {"roots", Outcome::warning,
@@ -86,7 +102,11 @@ Check check_backend_engine(Backend backend) {
 }  // namespace
 
 std::vector<Check> check_machine() {
-  return {check_sandbox(), check_landlock(), check_roots(), check_backend_engine(Backend::docker),
+  return {check_sandbox(),
+          check_landlock(),
+          check_limits(),
+          check_roots(),
+          check_backend_engine(Backend::docker),
           check_backend_engine(Backend::gvisor)};
 }
 

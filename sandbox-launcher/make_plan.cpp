@@ -249,6 +249,7 @@ Result<SandboxPlan> make_plan(const PlanRequest& request) {
   SandboxPlan plan{.command = request.command, .workspace = places.workspace.path};
 
   plan.nested = settings.nested;
+  plan.bounds = request.bounds;
   plan.git_baselines = places.state / "git";
   plan.backend = settings.backend.value_or(Backend::netns);
   plan.image = request.image;

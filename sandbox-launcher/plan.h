@@ -52,10 +52,22 @@ struct Image {
   std::map<std::string, std::string> variables;
 };
 
+// How much the command and all that it starts may use together. Zero means any amount.
+struct Bounds {
+  std::uint64_t memory = 0;  // Bytes.
+  std::uint64_t pids = 0;    // Processes and threads.
+  bool kills = true;         // Whether a breach ends everything inside.
+
+  bool any() const { return memory > 0 || pids > 0; }
+};
+
+enum class Resource { memory, pids };
+
 // Everything that a plan depends on, besides the machine itself.
 struct PlanRequest {
   Settings settings;
   Image image;  // For a container.
+  Bounds bounds;
   std::vector<std::string> command;
   std::optional<Path> workspace_flag;  // `-w`
   std::optional<Path> policy_file;  // Absolute, as the operator reached it. Keys the private HOME.
@@ -131,6 +143,7 @@ struct SandboxPlan {
   Path working_folder;
   std::map<std::string, std::string> environment;
   bool nested = false;
+  Bounds bounds;
 
   std::vector<Mount> mounts;  // A folder comes before what is in it, so the root is first.
   std::vector<Link> links;

@@ -1,6 +1,7 @@
 #include "sandbox-launcher/sandbox.h"
 
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 #include <cstdlib>
 
@@ -20,6 +21,9 @@ Status serve_as_helper(Commission& commission) {
 }
 
 }  // namespace
+
+// The helper can still say that it has finished.
+void Sandbox::kill() const { ::shutdown(helper_->control().fd(), SHUT_WR); }
 
 Status order(const SandboxPlan& plan, HelperProcess& helper) {
   for (const auto& mount : plan.mounts) {

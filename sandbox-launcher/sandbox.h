@@ -18,6 +18,16 @@ struct Notice {
   std::string message;
 };
 
+// Each is called on the thread that runs the sandbox.
+struct Observer {
+  std::function<void()> started = [] {};
+  std::function<void(const Notice&)> notice = [](const Notice&) {};
+  std::function<void(Resource)> over_limit = [](Resource) {};
+};
+
+// The code of run()'s error if the command did not end by itself, or by a signal from inside.
+inline constexpr int ended_from_outside = ECANCELED;
+
 // A prepared sandbox. Destroying it ends everything inside.
 class Sandbox {
  public:
@@ -35,7 +45,17 @@ class Sandbox {
   // nothing is left inside. Returns its exit status, or 128 + the signal that killed it. An error
   // means that it never started, or that the sandbox could not be kept safe.
   // Call it once, on the main thread; every other thread must block all signals.
-  virtual Result<int> run(const std::function<void(const Notice&)>& notify) = 0;
+  virtual Result<int> run(const Observer& observer) = 0;
+
+  // Has the helper end everything inside, and so run() too. It does not wait. Safe on any thread.
+  void kill() const;
+
+ protected:
+  explicit Sandbox(std::unique_ptr<HelperProcess> helper) : helper_(std::move(helper)) {}
+  HelperProcess& helper() const { return *helper_; }
+
+ private:
+  std::unique_ptr<HelperProcess> helper_;
 };
 
 // Has the helper make the namespaces or the container, and apply the plan. It does not wait.

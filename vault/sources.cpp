@@ -189,6 +189,13 @@ void Sources::add_lease(Credential& credential, Grant stored, const Web& web,
   }
 }
 
+Result<Secret> Sources::read_own(const CredentialSpec& spec, const Web& web, const Secret* kept) {
+  vault_->forget_if_unusable();
+  const Credential earlier{spec, Secret(kept != nullptr ? kept->reveal() : "")};
+  EGRET_ASSIGN(const Grant stored, fetch(spec, web, kept != nullptr ? &earlier : nullptr));
+  return Secret::locked(stored[Role::main]);
+}
+
 std::vector<Credential> Sources::at_hand(const std::vector<CredentialSpec>& specs) {
   std::vector<Credential> credentials;
   for (const CredentialSpec& spec : specs) {

@@ -43,6 +43,10 @@ class Sources {
                                        std::string_view agent, const Web& web,
                                        std::span<const Credential> before = {});
 
+  // Reads a secret that is the gateway's own, and so has no phantom. Once the start has ended, one
+  // that is read only once is `kept`, if that is given.
+  Result<Secret> read_own(const CredentialSpec& spec, const Web& web, const Secret* kept);
+
   // The credentials whose values can be had without waiting, running a program or asking a server,
   // with no phantoms. Writes nothing.
   std::vector<Credential> at_hand(const std::vector<CredentialSpec>& specs);

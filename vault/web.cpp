@@ -7,6 +7,14 @@
 namespace egret::vault {
 
 Result<Url> Url::parse(std::string_view text) {
+  EGRET_ASSIGN(Url url, parse_any(text));
+  if (url.destination.scheme == Scheme::http && !url.destination.host.is_loopback()) {
+    return error("a secret leaves this machine only over verified TLS; use https://");
+  }
+  return url;
+}
+
+Result<Url> Url::parse_any(std::string_view text) {
   const Scheme scheme = istarts_with(text, "http://") ? Scheme::http : Scheme::https;
   const std::string start = fmt::format("{}://", name_of(scheme));
   const auto fits = [](char c) { return c > ' ' && c <= '~' && c != '#'; };
@@ -17,9 +25,6 @@ Result<Url> Url::parse(std::string_view text) {
   const std::string_view authority = text.substr(0, text.find('/'));
   auto destination = Destination::parse(scheme, authority);
   if (!destination) return flaw;
-  if (scheme == Scheme::http && !destination->host.is_loopback()) {
-    return error("a secret leaves this machine only over verified TLS; use https://");
-  }
   const std::string_view target = text.substr(authority.size());
   return Url{std::move(*destination), std::string(target.empty() ? "/" : target)};
 }

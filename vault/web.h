@@ -18,6 +18,9 @@ struct Url {
   // `https://HOST[:PORT][/TARGET]`, or `http://` on loopback. An error never quotes the text.
   static Result<Url> parse(std::string_view text);
 
+  // The same with `http://` anywhere, for a place that is sent no secret.
+  static Result<Url> parse_any(std::string_view text);
+
   // With `more` after its path.
   Url operator/(std::string_view more) const;
 

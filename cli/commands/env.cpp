@@ -66,7 +66,8 @@ Result<ClientSetup> client_from_policy(const Globals& globals, const EnvOptions&
   EGRET_ASSIGN(const PolicyFile* policy, chosen_policy(policies, options.agent));
   PolicyFile file = *policy;
   EGRET_TRY(file.policy.upstream.proxies.adopt(variable));
-  LiveAgents agents(state);
+  file.alerts = {};  // Nothing will be sent, so their secrets are not needed.
+  LiveAgents agents(state, false);
   EGRET_TRY(agents.add(std::move(file)));
   return ClientSetup{policy->agent, proxy::delivery_to(*agents.entries().front().agent),
                      proxy_at({IpAddress::v4(0), sandbox::proxy_port})};

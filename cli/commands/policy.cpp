@@ -45,7 +45,7 @@ void print_explanation_json(const PolicyFile& file, const policy::Query& query,
   const auto text_or_null = [&json](std::string_view name, std::string_view text) {
     text.empty() ? json.null(name) : json.text(name, config::without_plain_secrets(text));
   };
-  json.text("decision", decision.allowed() ? "allow" : "deny");
+  json.text("decision", name_of(decision.verdict));
   text_or_null("reason", decision.reason);
   text_or_null("rule", decision.rule != nullptr ? decision.rule->text() : "");
   text_or_null("position", decision.rule != nullptr ? decision.rule->position() : "");
@@ -56,7 +56,7 @@ void print_explanation_json(const PolicyFile& file, const policy::Query& query,
       .number("port", query.destination.port);
   text_or_null("path", query.path);
   json.texts("credentials",
-             decision.allowed() ? credentials_bound_to(file, query) : std::vector<std::string>{});
+             !decision.denied() ? credentials_bound_to(file, query) : std::vector<std::string>{});
   text_or_null("suggestion", decision.reason == "no_rule" ? policy::suggest_rule(query) : "");
   json.close();
   print_line(line);
@@ -78,23 +78,29 @@ void print_other_readings(const policy::Query& query, policy::Effect effect) {
 
 void print_explanation(const PolicyFile& file, const policy::Query& query,
                        const policy::Decision& decision) {
-  print("{}: {} {}{}", decision.allowed() ? "allow" : "deny", query.method, query.destination.url(),
+  print("{}: {} {}{}", name_of(decision.verdict), query.method, query.destination.url(),
         config::without_plain_secrets(query.path));
   if (!decision.allowed()) print_fact("reason", decision.reason);
   if (const policy::Rule* rule = decision.rule) {
     print_fact("rule", fmt::format("{} ({})", rule->text(), rule->position()));
     if (!rule->preset().empty()) print_fact("preset", rule->preset());
   }
-  print_other_readings(
-      query, decision.reason == "deny_rule" ? policy::Effect::restrict : policy::Effect::grant);
-  if (decision.allowed()) {
+  print_other_readings(query, decision.reason == "deny_rule" || decision.reason == "ask_rule"
+                                  ? policy::Effect::restrict
+                                  : policy::Effect::grant);
+  for (const policy::Rate& rate : file.policy.rates) {
+    if (!decision.denied() && rate.applies_to(query, decision)) print_fact("rate", rate.cap.text);
+  }
+  if (!decision.denied()) {
     if (const auto mapped = file.policy.upstream.mapped(query.destination)) {
       print_fact("sent to", mapped->text());
     }
     for (const auto& name : credentials_bound_to(file, query)) print_fact("credential", name);
-  } else if (decision.reason == "private_address") {
+  }
+  if (decision.reason == "private_address") {
     print_fact("to allow", "list the address in upstream.allow_cidrs, and add a rule for it");
-  } else if (const auto rule = policy::suggest_rule(query); !rule.empty() && !decision.rule) {
+  } else if (const auto rule = policy::suggest_rule(query);
+             !rule.empty() && decision.reason == "no_rule") {
     print_fact("to allow", fmt::format("egret allow{} {}", policy_option(file), shell_quote(rule)));
   }
 }
@@ -107,7 +113,7 @@ Result<int> explain_request(const Globals& globals, const ExplainOptions& option
   query.carriage = file.policy.carriage_to(query.destination);
   const policy::Decision decision = file.policy.decide(query);
   (options.json ? print_explanation_json : print_explanation)(file, query, decision);
-  return decision.allowed() ? exit_success : exit_negative;
+  return decision.allowed() ? exit_success : decision.asks() ? exit_would_ask : exit_negative;
 }
 
 Command explain_command() {

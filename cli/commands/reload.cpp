@@ -70,7 +70,8 @@ Command reload_command() {
   const auto name = std::make_shared<std::optional<std::string>>();
   return {.name = "reload",
           .summary = "Apply edits to the policies of live runs",
-          .parameters = {{"RUN", name.get(), "A run's id, or an agent's name; by default, all"}},
+          .parameters = {{"RUN", name.get(),
+                          "A run's id or name, or an agent's name; by default, all"}},
           .run = [name](const Globals& globals) { return reload(globals, *name); }};
 }
 

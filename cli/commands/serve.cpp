@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "audit/settings.h"
 #include "audit/time_range.h"
+#include "base/byte_size.h"
 #include "base/environment.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -35,7 +35,7 @@ Result<std::size_t> chosen_threads(const ServeOptions& options) {
 
 Result<std::size_t> chosen_agent_memory(const ServeOptions& options) {
   if (!options.agent_memory) return std::size_t{proxy::limits::agent_memory};
-  const auto size = audit::parse_byte_size(*options.agent_memory);
+  const auto size = parse_byte_size(*options.agent_memory);
   if (!size) return error("--agent-memory: {}", size.error().message);
   if (*size < proxy::limits::least_agent_memory)
     return error("--agent-memory takes at least {}MiB", proxy::limits::least_agent_memory >> 20);
@@ -95,7 +95,7 @@ Result<int> serve(const Globals& globals, const ServeOptions& options) {
   EGRET_ASSIGN(const Path state, open_state_folder());
   proxy::limits::raise_descriptor_limit();
 
-  LiveAgents agents(state);
+  LiveAgents agents(state, true);
   EGRET_ASSIGN(auto listeners, gather_agents(globals, options, agents));
   EGRET_ASSIGN(const auto authority, tls::Authority::open(state));
 
@@ -107,10 +107,14 @@ Result<int> serve(const Globals& globals, const ServeOptions& options) {
     log->book().open("").chain.copy_to(std::bind_front(&StdoutCopy::add, &copy.emplace()));
   EGRET_TRY(begin_serve_log(*log, agents, listeners.entrances));
 
-  const Status served =
-      Service({globals, options, state, authority, agents, *log, threads, agent_memory, drain_time})
-          .run(std::move(listeners));
-  const Status sealed = log->seal(served ? exit_success : exit_invalid);
+  Presence presence(state, *log, agents, {}, true);
+  const Status served = Service({globals, options, state, authority, agents, *log, presence,
+                                 threads, agent_memory, drain_time})
+                            .run(std::move(listeners));
+  const int status = served ? exit_success : exit_invalid;
+  const bool stopped = presence.was_asked_to_stop();
+  const Status sealed = log->seal(status, stopped ? "stopped" : "");
+  presence.leave(stopped ? "stopped" : "exited", status);
   if (!served) return served.error();
   if (!sealed) complain(sealed.error().message);
   return sealed ? exit_success : exit_negative;

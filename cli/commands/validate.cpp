@@ -35,8 +35,10 @@ Result<int> validate_policy(const Globals& globals) {
       say("warning: {}", warning);
     }
   }
-  print("{} is valid: {}, {}, {}", shown_path(*policy.path),
+  const std::size_t asking = policy.policy.ask.rules().size();
+  print("{} is valid: {}, {}{}, {}", shown_path(*policy.path),
         counted(policy.policy.allow.rules().size(), "allow rule"),
+        asking > 0 ? counted(asking, "ask rule") + ", " : "",
         counted(policy.policy.deny.rules().size(), "deny rule"),
         counted(policy.credentials.size(), "credential"));
   return exit_success;

@@ -4,13 +4,10 @@
 
 #include <algorithm>
 
-#include "base/crypto.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/password.h"
 #include "cli/policy_reader.h"
-#include "proxy/origin/own_requests.h"
-#include "vault/phantom.h"
 
 namespace egret::cli {
 
@@ -21,8 +18,9 @@ control::Message LiveAgents::Report::as_answer() const {
   return answer;
 }
 
-LiveAgents::LiveAgents(const Path& state_folder)
+LiveAgents::LiveAgents(const Path& state_folder, bool is_served)
     : state_folder_(state_folder),
+      is_served_(is_served),
       sources_(state_folder, vault_password, {agent_may_have_written, agent_could_write_in}),
       operators_roots_(tls::ExtraRoots::of_operator()) {}
 
@@ -31,13 +29,14 @@ LiveAgents::~LiveAgents() {
 }
 
 Status LiveAgents::add(PolicyFile file) {
-  EGRET_ASSIGN(auto agent, make_agent(file, nullptr));
-  entries_.push_back({std::move(file), std::move(agent)});
+  EGRET_ASSIGN(Entry entry, make_entry(std::move(file), nullptr));
+  entries_.push_back(std::move(entry));
   return {};
 }
 
 void LiveAgents::go_live(RunLog& log, Ways ways) {
   log_ = &log;
+  news_->open(log.book());
   ways_ = std::move(ways);
   sources_.go_live(vault_password_without_prompt);
   configure_log();
@@ -55,8 +54,8 @@ void LiveAgents::configure_log() {
   log_->book().open("").chain.configure(strictest);
 }
 
-control::LiveRun LiveAgents::describe(std::string command) const {
-  control::LiveRun run{log_->id(), std::move(command)};
+control::LiveRun LiveAgents::describe() const {
+  control::LiveRun run{log_->id(), is_served_ ? "serve" : "run"};
   for (const Entry& entry : entries_) {
     run.agents.push_back(entry.file.agent);
     if (entry.file.path) run.policies.push_back(entry.file.snapshot.named_as);
@@ -65,33 +64,14 @@ control::LiveRun LiveAgents::describe(std::string command) const {
   return run;
 }
 
-Result<std::shared_ptr<const proxy::Agent>> LiveAgents::make_agent(const PolicyFile& file,
-                                                                   const Entry* before) {
-  std::shared_ptr<const tls::ExtraRoots> roots;
-  std::span<const vault::Credential> earlier;
-  if (before != nullptr) {
-    roots = before->agent->roots;
-    earlier = before->agent->credentials;
+control::Overseer::Wards LiveAgents::wards() const {
+  control::Overseer::Wards wards;
+  for (const Entry& entry : entries_) {
+    auto& ward = wards[entry.file.agent] = {entry.agent->oversight, {}, entry.outlets};
+    for (const vault::CredentialSpec& spec : entry.file.credentials)
+      ward.credentials.push_back(spec.name);
   }
-  if (before == nullptr || before->file.upstream_ca != file.upstream_ca) {
-    EGRET_ASSIGN(auto loaded, operators_roots_.with(file.upstream_ca));
-    roots = std::make_shared<const tls::ExtraRoots>(std::move(loaded));
-  }
-  EGRET_ASSIGN(auto credentials,
-               sources_.load(file.credentials, file.agent,
-                             proxy::make_web(file.policy.upstream, roots), earlier));
-  for (vault::Credential& credential : credentials) {
-    credential.revoked = revoked_.contains({file.agent, credential.spec.name});
-  }
-  policy::Policy rules = file.policy;
-  if (rules.dlp.needs_key()) {
-    EGRET_ASSIGN(const Secret key, vault::load_phantom_key(state_folder_));
-    rules.dlp.key = std::make_shared<const Secret>(
-        Secret::locked(hmac_sha256(key, "egret dlp 1," + file.agent).view()));
-  }
-  return std::make_shared<const proxy::Agent>(file.agent, std::move(rules), std::move(credentials),
-                                              std::move(roots),
-                                              before != nullptr ? before->agent.get() : nullptr);
+  return wards;
 }
 
 LiveAgents::Entry* LiveAgents::entry_for(const Path& path) {
@@ -138,6 +118,8 @@ LiveAgents::Report LiveAgents::reload_files(Cause cause, const std::optional<Pat
     return report;
   configure_log();
   ways_.apply();
+  for (const Entry& entry : entries_)
+    entry.agent->oversight->approvals.reconsider(entry.agent->policy);
   return report;
 }
 
@@ -158,16 +140,16 @@ Status LiveAgents::reload_file(const Path& path, Cause cause, Report& report) {
                  shown_path(path), printable(file.agent));
   }
   EGRET_TRY(ways_.complete(file));
-  EGRET_ASSIGN(auto agent, make_agent(file, before));
+  EGRET_ASSIGN(Entry entry, make_entry(std::move(file), before));
 
-  note_credentials(*agent, before != nullptr ? before->agent.get() : nullptr, report);
-  log_->note_policy(file, "applied");
+  note_credentials(*entry.agent, before != nullptr ? before->agent.get() : nullptr, report);
+  log_->note_policy(entry.file, "applied");
   ++applied_;
   report.messages.push_back(fmt::format("applied {} to {} (sha256 {})", shown_path(path),
-                                        printable(file.agent), file.digest));
-  for (const std::string& warning : file.warnings) report.messages.push_back("warning: " + warning);
-  (before != nullptr ? *before : entries_.emplace_back()) =
-      Entry{std::move(file), std::move(agent)};
+                                        printable(entry.file.agent), entry.file.digest));
+  for (const std::string& warning : entry.file.warnings)
+    report.messages.push_back("warning: " + warning);
+  (before != nullptr ? *before : entries_.emplace_back()) = std::move(entry);
   return {};
 }
 
@@ -238,7 +220,7 @@ LiveAgents::Report LiveAgents::reload_credentials() {
   Report report;
   bool changed = false;
   for (Entry& entry : entries_) {
-    auto agent = make_agent(entry.file, &entry);
+    auto agent = make_agent(entry.file, entry.agent->roots, &entry);
     if (!agent) report.errors.push_back(agent.error().message);
     if (!agent || !note_credentials(**agent, entry.agent.get(), report)) continue;
     entry.agent = std::move(*agent);

@@ -10,6 +10,7 @@
 #include "cli/live/file_watch.h"
 #include "cli/live/run_log.h"
 #include "cli/policy_set.h"
+#include "control/overseer.h"
 #include "control/registry.h"
 #include "tls-mitm/connector.h"
 #include "vault/sources.h"
@@ -24,6 +25,7 @@ class LiveAgents {
   struct Entry {
     PolicyFile file;
     std::shared_ptr<const proxy::Agent> agent;
+    std::shared_ptr<const control::Outlets> outlets;
   };
 
   // What differs between `run` and `serve`.
@@ -44,7 +46,7 @@ class LiveAgents {
     control::Message as_answer() const;
   };
 
-  explicit LiveAgents(const Path& state_folder);
+  LiveAgents(const Path& state_folder, bool is_served);
   LiveAgents(LiveAgents&&) = default;
   LiveAgents& operator=(LiveAgents&&) = delete;
   ~LiveAgents();
@@ -59,7 +61,9 @@ class LiveAgents {
   void go_live(RunLog& log, Ways ways);
 
   const std::vector<Entry>& entries() const { return entries_; }
-  control::LiveRun describe(std::string command) const;
+  control::LiveRun describe() const;
+  control::Overseer::Wards wards() const;
+  const std::shared_ptr<proxy::Newsdesk>& newsdesk() const { return news_; }
 
   // Reads every policy file again, or only the one that is the same file as `only`.
   Report reload(const std::optional<Path>& only = {});
@@ -87,12 +91,17 @@ class LiveAgents {
   Status reload_file(const Path& path, Cause cause, Report& report);
   void drop_all_but(const PolicyListing& listing, Report& report);
   void reject(const Path& path, const Error& error, Cause cause, Report& report);
-  Result<std::shared_ptr<const proxy::Agent>> make_agent(const PolicyFile& file,
-                                                         const Entry* before);
+  Result<Entry> make_entry(PolicyFile file, const Entry* before);
+  Result<control::Outlets> open_outlets(const PolicyFile& file,
+                                        std::shared_ptr<const tls::ExtraRoots> roots);
+  Result<std::shared_ptr<const proxy::Agent>> make_agent(
+      const PolicyFile& file, std::shared_ptr<const tls::ExtraRoots> roots, const Entry* before);
+  const std::shared_ptr<proxy::Oversight>& oversight_of(const std::string& agent);
   bool note_credentials(const proxy::Agent& now, const proxy::Agent* before, Report& report);
   Entry* entry_for(const Path& path);
 
   Path state_folder_;
+  bool is_served_;
   vault::Sources sources_;
   tls::ExtraRoots operators_roots_;
   std::vector<Entry> entries_;
@@ -100,6 +109,11 @@ class LiveAgents {
   Ways ways_;
 
   std::set<std::pair<std::string, std::string>> revoked_;  // An agent and a credential of its.
+
+  std::shared_ptr<proxy::Newsdesk> news_ = std::make_shared<proxy::Newsdesk>();
+  // An agent that is removed and put back is still killed, or over its limit.
+  std::map<std::string, std::shared_ptr<proxy::Oversight>> oversights_;
+  std::map<std::string, Secret> outlet_secrets_;  // By source, since some are read only once.
 
   FileWatch policy_watch_;
   FileWatch credential_watch_;

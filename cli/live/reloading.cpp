@@ -12,16 +12,21 @@ bool uses_policy(const control::LiveRun& run, const Path& policy) {
                              [&](const std::string& own) { return is_same_file(own, policy); });
 }
 
-bool reload_runs(const Path& state_folder, const std::vector<control::LiveRun>& runs,
-                 const std::optional<Path>& only) {
+control::Message reload_request(const std::optional<Path>& only) {
   control::Message request;
   request.set("command", "reload");
   if (only) request.set("policy", only->string());
-  return tell_runs(state_folder, runs, request);
+  return request;
+}
+
+bool reload_runs(const Path& state_folder, const std::vector<control::LiveRun>& runs,
+                 const std::optional<Path>& only) {
+  return tell_runs(state_folder, runs, reload_request(only));
 }
 
 bool goes_by(const control::LiveRun& run, const std::string& name) {
-  return run.id == name || std::ranges::find(run.agents, name) != run.agents.end();
+  return run.id == name || (!name.empty() && run.details.text("name") == name) ||
+         std::ranges::find(run.agents, name) != run.agents.end();
 }
 
 bool tell_runs(const Path& state_folder, const std::vector<control::LiveRun>& runs,

@@ -101,7 +101,7 @@ bool RunLog::note_credentials(const proxy::Agent& now, const proxy::Agent* befor
   return differ;
 }
 
-Status RunLog::seal(int exit_status) {
+Status RunLog::seal(int exit_status, std::string_view cause) {
   std::int64_t requests = 0;
   std::int64_t denied = 0;
   for (const auto& entry : book_.meters()) {
@@ -111,9 +111,10 @@ Status RunLog::seal(int exit_status) {
     denied += static_cast<std::int64_t>(page.tally.denied_requests);
   }
   const proxy::Logbook::Page page = book_.open(agent_);
-  page.chain.append(
-      "run_end",
-      {{"exit_status", std::int64_t{exit_status}}, {"requests", requests}, {"denied", denied}});
+  page.chain.append("run_end", {{"exit_status", std::int64_t{exit_status}},
+                                {"requests", requests},
+                                {"denied", denied},
+                                {"cause", cause}});
   return page.chain.seal();
 }
 

@@ -30,7 +30,8 @@ class RunLog {
   bool note_credentials(const proxy::Agent& now, const proxy::Agent* before);
 
   // Call it once no other thread uses the book.
-  Status seal(int exit_status);
+  // `cause` is empty for a run that ended by itself.
+  Status seal(int exit_status, std::string_view cause);
 
  private:
   std::string id_;

@@ -22,9 +22,14 @@ Status add_run_options(PolicyFile& policy, const RunOptions& options) {
   return add_preset_mirrors(policy, options.workspace);
 }
 
-RunKeeper::RunKeeper(LiveAgents& agents, RunLog& log, proxy::GatewayThread& gateway,
-                     const RunOptions& options, const Path& state_folder)
-    : agents_(agents), first_(agents.entries().front().file), stop_(::eventfd(0, EFD_CLOEXEC)) {
+RunKeeper::RunKeeper(LiveAgents& agents, RunLog& log, Presence& presence,
+                     proxy::GatewayThread& gateway, const RunOptions& options)
+    : agents_(agents),
+      presence_(presence),
+      gateway_(gateway),
+      options_(options),
+      first_(agents.entries().front().file),
+      stop_(::eventfd(0, EFD_CLOEXEC)) {
   if (!stop_) throw std::system_error(errno, std::generic_category(), "eventfd");
   const auto files = [this] {
     return PolicyListing{std::vector<Path>(first_.path ? 1 : 0, first_.snapshot.named_as)};
@@ -33,21 +38,56 @@ RunKeeper::RunKeeper(LiveAgents& agents, RunLog& log, proxy::GatewayThread& gate
     EGRET_TRY(fit_to_sandbox(policy));
     return add_run_options(policy, options);
   };
-  const auto apply = [&agents, &gateway] { gateway.adopt(agents.entries().front().agent); };
+  const auto apply = [this] {
+    if (const Status listed = presence_.update(); !listed) debug(listed.error().message);
+    gateway_.adopt(agents_.entries().front().agent);
+  };
   agents.go_live(log, {files, complete, apply});
+}
 
-  if (auto registered = control::Registration::open(state_folder, agents.describe("run"))) {
-    registration_ = std::move(*registered);
-  } else {
-    say("warning: `egret reload` and `egret allow` will not reach this run: {}",
-        registered.error().message);
+Status RunKeeper::start(const sandbox::Sandbox& box) {
+  if (Status entered = presence_.enter(); !entered) {
+    if (options_.detach || options_.name) return entered;
+    say("warning: `egret kill`, `egret reload` and `egret allow` will not reach this run: {}",
+        entered.error().message);
   }
+  presence_.start_overseeing({[this] { gateway_.review(); }, [&box] { box.kill(); }});
   thread_ = thread_without_signals([this] { keep(); });
+  return {};
 }
 
 RunKeeper::~RunKeeper() {
   ::eventfd_write(stop_.get(), 1);
-  thread_.join();
+  if (thread_.joinable()) thread_.join();
+  presence_.stop_overseeing();
+}
+
+Status RunKeeper::fit_outlets(const PolicyFile& policy) const {
+  const auto hidden = first_.alerts.secrets();
+  for (const vault::CredentialSpec& spec : policy.alerts.secrets()) {
+    const auto is_it = [&spec](const auto& other) {
+      return other.source.text() == spec.source.text();
+    };
+    if (spec.source.kind == vault::Source::Kind::vault || std::ranges::any_of(hidden, is_it))
+      continue;
+    return error(
+        "{} is not hidden from this run; keep that secret in the vault, or start a new run",
+        printable(spec.source.text()));
+  }
+  return {};
+}
+
+void RunKeeper::fit_limits(PolicyFile& policy) const {
+  policy::Limits& limits = policy.policy.limits;
+  const policy::Limits& first = first_.policy.limits;
+  const auto amount = [](const std::optional<policy::Cap>& cap) { return cap ? cap->amount : 0; };
+  if (amount(limits.memory) != amount(first.memory) || amount(limits.pids) != amount(first.pids) ||
+      (limits.kills != first.kills && (first.memory || first.pids))) {
+    policy.warnings.emplace_back(
+        "the changes that concern max_memory and max_pids wait for the next run");
+  }
+  limits.memory = first.memory;
+  limits.pids = first.pids;
 }
 
 // The sandbox has the variables that it was made with, and hides only the sources that it knew of.
@@ -66,6 +106,8 @@ Status RunKeeper::fit_to_sandbox(PolicyFile& policy) const {
     }
   }
   policy.credentials = std::move(kept);
+  EGRET_TRY(fit_outlets(policy));
+  fit_limits(policy);
 
   if (policy.sandbox_outline != first_.sandbox_outline) {
     policy.warnings.emplace_back("the changes under `sandbox` wait for the next run");
@@ -84,11 +126,10 @@ control::Message RunKeeper::answer(const control::Message& request) {
 
 void RunKeeper::keep() {
   using Clock = std::chrono::steady_clock;
-  std::array<pollfd, 2> events{{{stop_.get(), POLLIN, 0},
-                                {registration_ ? registration_->listener().get() : -1, POLLIN, 0}}};
+  std::array<pollfd, 2> events{{{stop_.get(), POLLIN, 0}, {presence_.listener(), POLLIN, 0}}};
   for (auto next_look = Clock::now(); events[0].revents == 0;) {
     if (events[1].revents != 0) {
-      control::answer_caller(registration_->listener(), std::bind_front(&RunKeeper::answer, this));
+      control::answer_caller(presence_.listener(), std::bind_front(&RunKeeper::answer, this));
     }
     if (Clock::now() >= next_look) {
       // The terminal is the agent's, so only what stops its requests is said there.

@@ -16,6 +16,8 @@ struct RunOptions {
   std::optional<std::string> workspace;
   std::optional<std::string> backend;
   std::optional<std::string> image;
+  std::optional<std::string> name;
+  bool detach = false;
   bool plan = false;
   bool shell = false;  // In place of a command.
   std::vector<std::string> command;
@@ -31,6 +33,7 @@ struct RunOptions {
          "NAME",
          {sandbox::backend_names.begin(), sandbox::backend_names.end()}},
         {"--image", &image, "The image for docker and gvisor, in place of sandbox.image", "NAME"},
+        {"--name", &name, "A name for the run, for ps, logs, stop and kill", "NAME"},
         {"--plan", &plan, "Print what the sandbox would hold, and run nothing"}};
   }
 };

@@ -15,11 +15,35 @@ namespace {
 void print_rules(const policy::Policy& policy) {
   print("Rules:");
   for (const auto& rule : policy.deny.rules()) print("  deny   {}", printable(rule.text()));
+  for (const auto& rule : policy.ask.rules()) print("  ask    {}", printable(rule.text()));
   for (const auto& rule : policy.allow.rules()) {
     const auto from = rule.preset().empty() ? "" : fmt::format("  (preset {})", rule.preset());
     print("  allow  {}{}", printable(rule.text()), from);
   }
-  print("  deny   everything else");
+  print("  {:<7}everything else", policy.asks_first ? "ask" : "deny");
+}
+
+void print_limits(const policy::Policy& policy) {
+  const policy::Limits& limits = policy.limits;
+  std::vector<std::string> lines;
+  const auto add = [&](std::string_view name, const std::optional<policy::Cap>& cap) {
+    if (cap)
+      lines.push_back(
+          fmt::format("{}: {}, then {}", name, cap->text, limits.kills ? "kill" : "deny"));
+  };
+  add("max_duration", limits.duration);
+  for (const policy::Measure measure : policy::measures) add(name_of(measure), limits.cap(measure));
+  add("max_memory", limits.memory);
+  add("max_pids", limits.pids);
+  for (const policy::Rate& rate : policy.rates)
+    lines.push_back(fmt::format("rate: {} for {}", rate.cap.text, rate.subject));
+  if (!lines.empty()) print("Limits:");
+  for (const std::string& line : lines) print("  {}", printable(line));
+}
+
+sandbox::Bounds bounds_of(const policy::Limits& limits) {
+  return {limits.memory ? limits.memory->amount : 0, limits.pids ? limits.pids->amount : 0,
+          limits.kills};
 }
 
 void print_credentials(const std::vector<vault::CredentialSpec>& credentials) {
@@ -78,6 +102,7 @@ Result<sandbox::PlanRequest> plan_request(const PolicyFile& policy, const RunOpt
                                           const Path& state_folder) {
   sandbox::PlanRequest request{
       .settings = policy.sandbox,
+      .bounds = bounds_of(policy.policy.limits),
       .command = options.command.empty() ? policy.command : options.command,
       .policy_file = policy.path,
       .policy_discovered = policy.discovered,
@@ -92,7 +117,9 @@ Result<sandbox::PlanRequest> plan_request(const PolicyFile& policy, const RunOpt
     request.workspace_flag = std::filesystem::absolute(*options.workspace, failure);
     if (failure) return error("-w: \"{}\" is not a folder", printable(*options.workspace));
   }
-  for (const vault::CredentialSpec& credential : policy.credentials) {
+  std::vector<vault::CredentialSpec> secrets = policy.alerts.secrets();
+  std::ranges::copy(policy.credentials, std::back_inserter(secrets));
+  for (const vault::CredentialSpec& credential : secrets) {
     std::ranges::copy(credential.secret_variables(), std::back_inserter(request.secret_variables));
     std::ranges::copy(credential.secret_files(), std::back_inserter(request.secret_files));
     for (const auto& variable : credential.variables)
@@ -121,6 +148,7 @@ Result<int> print_plan(const PolicyFile& policy, const RunOptions& options) {
   print("Policy: {}", policy.path ? printable(policy.path->string()) : "none");
   print("{}", trim(plan.describe()));
   print_rules(policy.policy);
+  print_limits(policy.policy);
   print_credentials(policy.credentials);
   return exit_success;
 }

@@ -2,21 +2,17 @@
 
 #include "base/environment.h"
 #include "base/text.h"
-#include "cli/client_setup.h"
 #include "cli/console.h"
-#include "cli/exposed_secrets.h"
-#include "cli/open_vault.h"
 #include "cli/policy_file.h"
 #include "cli/run/live_run.h"
 #include "cli/run/planning.h"
+#include "cli/run/preparation.h"
+#include "cli/run/recipe.h"
 #include "cli/run/summary.h"
 #include "proxy/limits.h"
 #include "proxy/server/gateway_thread.h"
 #include "sandbox-launcher/sandbox.h"
 #include "sandbox-launcher/signals.h"
-#include "sandbox-launcher/system_secrets.h"
-#include "tls-mitm/authority.h"
-#include "tls-mitm/nss_store.h"
 
 namespace egret::cli {
 namespace {
@@ -26,6 +22,8 @@ Status check_usage(const RunOptions& options) {
     const auto rule = policy::Policy().allow_typed(text);
     if (!rule) return error("--allow: {}", rule.error().message);
   }
+  if (const Status named = control::check_run_name(options.name.value_or("unnamed")); !named)
+    return error("--name: {}", named.error().message);
   if (options.backend && !sandbox::backend_named(*options.backend)) {
     return error(R"(--backend: "{}" is none of {})", printable(*options.backend),
                  fmt::join(sandbox::backend_names, ", "));
@@ -37,98 +35,6 @@ Status check_usage(const RunOptions& options) {
   return {};
 }
 
-// The plan knows credentials by name alone, so a value could still be in another variable.
-Status refuse_real_values(const sandbox::SandboxPlan& plan,
-                          const std::vector<vault::Credential>& credentials) {
-  constexpr std::size_t shortest_telling_value = 8;
-  for (const vault::Credential& credential : credentials) {
-    for (const auto& [name, value] : plan.environment) {
-      const auto is_in_it = [&, text = value](vault::Role role) {
-        const std::string_view real = credential.value_of(role);
-        return real.size() >= shortest_telling_value && contains(text, real);
-      };
-      if (std::ranges::none_of(credential.roles(), is_in_it)) continue;
-      return error(
-          "{} would carry the real value of {} into the sandbox; take it out of "
-          "sandbox.env or sandbox.env_passthrough",
-          printable(name), credential.spec.name);
-    }
-  }
-  return {};
-}
-
-// Such a command would be refused once this run had begun.
-Status refuse_scripts_within_reach(const sandbox::SandboxPlan& plan, const PolicyFile& policy) {
-  for (const vault::CredentialSpec& credential : policy.credentials) {
-    for (const Path& script : credential.source.scripts) {
-      const auto holds_it = [&script](const Path& place) { return is_within(script, place); };
-      if (std::ranges::any_of(plan.writable_paths(), holds_it))
-        return vault::script_within_reach(script);
-    }
-  }
-  return {};
-}
-
-Status permit_logins(const RunOptions& options, const PolicyFile& policy, LiveAgents& agents) {
-  for (const std::string& name : options.login) {
-    const auto spec = std::ranges::find(policy.credentials, name, &vault::CredentialSpec::name);
-    if (spec == policy.credentials.end() || !spec->mint.refreshes) {
-      return error("--login takes a credential of the policy's that has `grant: refresh_token`");
-    }
-    EGRET_TRY(make_vault_if_absent());
-    agents.permit_login(name);
-  }
-  return {};
-}
-
-// Everything that a run needs, with its sandbox in the making.
-struct Preparation {
-  PolicyFile policy;
-  Path state_folder;
-  sandbox::SandboxPlan plan;
-  LiveAgents agents;
-  tls::Authority authority;
-  std::unique_ptr<sandbox::HelperProcess> helper;
-
-  const std::shared_ptr<const proxy::Agent>& agent() const {
-    return agents.entries().front().agent;
-  }
-};
-
-Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options) {
-  EGRET_ASSIGN(auto helper, sandbox::HelperProcess::spawn());
-  EGRET_ASSIGN(Path state, open_state_folder());
-  EGRET_ASSIGN(sandbox::PlanRequest request, plan_request(policy, options, state));
-  EGRET_ASSIGN(auto authority, tls::Authority::open(state));
-  if (auto database = tls::nss_store(state, authority.certificate_pem())) {
-    request.nss_database = std::move(*database);
-  } else {
-    say("warning: Chromium will not trust the gateway: {}", database.error().message);
-  }
-  request.system_secrets = sandbox::seek_system_secrets();  // A thread, so after nss_store().
-  LiveAgents agents(state);
-  EGRET_TRY(permit_logins(options, policy, agents));
-  EGRET_TRY(agents.add(policy));
-  const auto& credentials = agents.entries().front().agent->credentials;
-
-  request.ca_certificate = authority.certificate_pem();
-  const vault::Delivery phantoms = proxy::delivery_to(*agents.entries().front().agent);
-  request.phantoms = phantoms.variables;
-  request.home_files = phantoms.files;
-  request.git_settings = git_helpers_for(phantoms);
-  EGRET_ASSIGN(sandbox::SandboxPlan plan, sandbox::make_plan(request));
-  EGRET_TRY(refuse_real_values(plan, credentials));
-  EGRET_TRY(refuse_scripts_within_reach(plan, policy));
-  for (const auto& warning : plan.warnings) say("warning: {}", warning);
-  const auto visible = [&plan](const Path& file) { return plan.exposes(file); };
-  for (const auto& warning : warn_of_exposed_secrets(credentials, plan.workspace, visible)) {
-    say("warning: {}", warning);
-  }
-  EGRET_TRY(sandbox::order(plan, *helper));  // It is made while the log is opened.
-  return Preparation{std::move(policy), std::move(state),     std::move(plan),
-                     std::move(agents), std::move(authority), std::move(helper)};
-}
-
 Result<std::unique_ptr<RunLog>> begin_log(const Preparation& run, const RunOptions& options) {
   const PolicyFile& policy = run.policy;
   EGRET_ASSIGN(auto log, RunLog::open(run.state_folder, policy.agent, policy.audit));
@@ -138,47 +44,131 @@ Result<std::unique_ptr<RunLog>> begin_log(const Preparation& run, const RunOptio
   for (const vault::CredentialSpec& credential : policy.credentials)
     names.push_back(credential.name);
   const std::string policy_path = policy.path.value_or("").string();
+  const std::string name = options.name.value_or("");
   EGRET_TRY(log->note_start({{"command", run.plan.command},
                              {"workspace", std::string_view(run.plan.workspace.native())},
                              {"policy", std::string_view(policy_path)},
                              {"policy_digest", std::string_view(policy.digest)},
                              {"backend", sandbox::name_of(run.plan.backend)},
                              {"image", std::string_view(run.plan.image.id)},
+                             {"name", std::string_view(name)},
                              {"allow", options.allow},
                              {"credentials", names}}));
   return log;
 }
 
-// When this returns, nothing of the sandbox is alive. `signals` goes on holding back those meant
-// for the command: agents end at the second Ctrl-C, and a third must not cost the log its seal.
-Result<int> run_behind_gateway(Preparation& run, RunLog& log, const RunOptions& options,
-                               std::optional<sandbox::Signals>& signals) {
+control::Message details_of(const Preparation& run, RunLog& log, const Globals& globals,
+                            const RunOptions& options) {
+  control::Message details;
+  if (options.name) details.set("name", *options.name);
+  details.set("detached", control::flag(options.detach));
+  details.set("backend", std::string(name_of(run.plan.backend)));
+  std::vector<std::string> command = run.plan.command;
+  for (std::string& word : command) word = log.book().open(run.policy.agent).chain.concealed(word);
+  details.set("shown_command", std::move(command));
+  if (options.detach) Recipe::write(globals, options, details);
+  return details;
+}
+
+// Where a breach kills, init has already ended the sandbox, whatever a reload has said since.
+void note_over_limit(const Preparation& run, proxy::Oversight& oversight,
+                     sandbox::Resource resource) {
+  const policy::Limits& limits = run.policy.policy.limits;
+  const bool is_memory = resource == sandbox::Resource::memory;
+  const auto& cap = is_memory ? limits.memory : limits.pids;
+  if (!cap) return;
+  const proxy::Denial denial =
+      oversight.spending.note_breach(is_memory ? "max_memory" : "max_pids", *cap);
+  if (run.plan.bounds.kills) oversight.kill_switch.set(proxy::KillSwitch::Degree::killed, denial);
+}
+
+// One run, from when its log is open. Whatever it refers to must outlive it.
+struct Session {
+  Preparation& run;
+  RunLog& log;
+  Presence& presence;
+  const RunOptions& options;
+  Detachment* detachment = nullptr;
+  const std::shared_ptr<proxy::Oversight> oversight = run.agent()->oversight;
+
+  // It goes on holding back those meant for the command: agents end at the second Ctrl-C, and a
+  // third must not cost the log its seal.
+  std::optional<sandbox::Signals> signals;
+};
+
+sandbox::Observer observer_of(const Session& session) {
+  const auto started = [&session] {
+    if (session.detachment != nullptr) session.detachment->report_start(session.log.id());
+  };
+  const auto tell = [&session](const sandbox::Notice& notice) {
+    say("{}", notice.message);
+    session.log.book().record(
+        session.run.policy.agent, "sandbox",
+        {{"kind", std::string_view(notice.kind)}, {"detail", std::string_view(notice.message)}});
+  };
+  return {started, tell,
+          std::bind_front(note_over_limit, std::cref(session.run), std::ref(*session.oversight))};
+}
+
+// When this returns, nothing of the sandbox is alive.
+Result<int> run_behind_gateway(Session& session) {
+  Preparation& run = session.run;
   EGRET_ASSIGN(const auto box, sandbox::prepare(run.plan, std::move(run.helper)));
   proxy::limits::raise_descriptor_limit();  // Only now, so that the command keeps the operator's.
   const auto inside = [&box](int domain, int type, int protocol) {
     return box->open_socket(domain, type, protocol);
   };
   EGRET_ASSIGN(const auto gateway,
-               proxy::GatewayThread::start({run.agent(), log.book(), run.authority, inside,
+               proxy::GatewayThread::start({run.agent(), session.log.book(), run.authority, inside,
                                             box->relay(), run.policy.sandbox.published_ports,
                                             run.policy.sandbox.host_ports}));
-  const RunKeeper keeper(run.agents, log, *gateway, options, run.state_folder);
-  signals.emplace();
-  return box->run([&](const sandbox::Notice& notice) {
-    say("{}", notice.message);
-    log.book().record(
-        run.policy.agent, "sandbox",
-        {{"kind", std::string_view(notice.kind)}, {"detail", std::string_view(notice.message)}});
-  });
+  RunKeeper keeper(run.agents, session.log, session.presence, *gateway, session.options);
+  session.signals.emplace();
+  EGRET_TRY(keeper.start(*box));
+  return box->run(observer_of(session));
 }
 
-}  // namespace
+Result<int> run_noting_writes(Session& session) {
+  const auto writable = session.run.plan.writable_paths();
+  EGRET_TRY(note_writable_paths(session.run.policy, writable));
+  auto status = run_behind_gateway(session);
+  if (const Status ended = note_run_ended(writable); !ended)
+    say("warning: {}", ended.error().message);
+  return status;
+}
 
-Result<int> run_sandboxed(const Globals& globals, const RunOptions& options) {
-  if (const Status usage = check_usage(options); !usage) {
-    say("{}", usage.error().message);
-    return exit_invalid;
+// A kill decides the status even if the command saw its refusal, and ended first. Returns an error
+// that is yet to be told.
+Result<int> conclude(Session& session, Result<int> outcome, Fd name) {
+  const auto kill = session.oversight->kill_switch.objection(proxy::KillSwitch::Degree::killed);
+  if (kill && !outcome && outcome.error().code != sandbox::ended_from_outside)
+    complain(outcome.error().message);
+  if (kill) outcome = exit_killed;
+  const int status = outcome ? *outcome : exit_not_started;
+  const bool stopped = session.presence.was_asked_to_stop();
+  const std::string_view cause = kill ? kill->reason : stopped ? "stopped" : "";
+  if (const Status sealed = session.log.seal(status, cause); !sealed)
+    say("warning: {}", sealed.error().message);
+
+  const PolicyFile& policy = session.run.policy;
+  print_summary(session.log.book().open(policy.agent).tally, session.log.id(), policy);
+  if (kill) say("run {} was killed: {}", session.log.id(), printable(kill->detail));
+  if (session.detachment != nullptr) {
+    if (!outcome) complain(outcome.error().message);
+    session.detachment->finish_output();
   }
+  name.reset();
+  session.presence.leave(cause == "stopped" ? "stopped" : kill ? "killed" : "exited", status);
+  return outcome;
+}
+
+Result<Fd> claim_name(const RunOptions& options) {
+  if (!options.name) return Fd();
+  EGRET_ASSIGN(const Path state, open_state_folder());
+  return control::claim_run_name(state, *options.name);
+}
+
+Result<int> run_here(const Globals& globals, const RunOptions& options, Detachment* detachment) {
   EGRET_ASSIGN(PolicyFile policy, load_trusted_policy(globals));
   for (const auto& warning : policy.warnings) say("warning: {}", warning);
   if (!options.shell && options.command.empty() && policy.command.empty()) {
@@ -188,22 +178,33 @@ Result<int> run_sandboxed(const Globals& globals, const RunOptions& options) {
   EGRET_TRY(add_run_options(policy, options));
   if (options.plan) return print_plan(policy, options);
 
-  EGRET_ASSIGN(Preparation run, prepare_run(std::move(policy), options));
+  EGRET_ASSIGN(Fd name, claim_name(options));
+  EGRET_ASSIGN(Preparation run, prepare_run(std::move(policy), options, detachment));
   EGRET_ASSIGN(const auto log, begin_log(run, options));
+  if (detachment != nullptr)
+    EGRET_TRY(detachment->keep_output(control::output_file(run.state_folder, log->id())));
   debug(fmt::format("run {} of {}", log->id(), printable(run.policy.agent)));
 
-  std::optional<sandbox::Signals> signals;
-  const auto writable = run.plan.writable_paths();
-  const Status noted = note_writable_paths(run.policy, writable);
-  auto status = noted ? run_behind_gateway(run, *log, options, signals) : noted.error();
-  if (const Status ended = noted ? note_run_ended(writable) : Status{}; !ended) {
-    say("warning: {}", ended.error().message);
+  // A terminal is the agent's, and a line of egret's would garble it.
+  const bool has_console = ::isatty(STDERR_FILENO) == 0;
+  if (!has_console && run.policy.policy.may_ask())
+    say("when the bell rings, a request waits for you: run `egret approvals` in another terminal");
+  Presence presence(run.state_folder, *log, run.agents, details_of(run, *log, globals, options),
+                    has_console);
+  Session session{run, *log, presence, options, detachment};
+  return conclude(session, run_noting_writes(session), std::move(name));
+}
+
+}  // namespace
+
+Result<int> run_sandboxed(const Globals& globals, const RunOptions& options) {
+  if (const Status usage = check_usage(options); !usage) {
+    say("{}", usage.error().message);
+    return exit_invalid;
   }
-  if (const Status sealed = log->seal(status ? *status : exit_not_started); !sealed) {
-    say("warning: {}", sealed.error().message);
-  }
-  print_summary(log->book().open(run.policy.agent).tally, log->id(), run.policy);
-  return status;
+  if (!options.detach || options.plan) return run_here(globals, options, nullptr);
+  return Detachment::run(
+      [&](Detachment& detachment) { return run_here(globals, options, &detachment); });
 }
 
 }  // namespace egret::cli

@@ -184,6 +184,12 @@ Status complete_for_serve(PolicyFile& policy, std::span<const proxy::Entrance> l
         "the agent {0} has no listener; add --listen {0}=ADDR:PORT, or a --listen that all share",
         printable(policy.agent));
   }
+  if (const policy::Limits& limits = policy.policy.limits; limits.memory || limits.pids) {
+    return error(
+        "`serve` cannot enforce {} for {}, since it does not start the agent; set that on the "
+        "agent's container, and take it out of the policy",
+        limits.memory ? "max_memory" : "max_pids", printable(policy.agent));
+  }
   policy::Proxies& proxies = policy.policy.upstream.proxies;
   EGRET_TRY(proxies.adopt(variable));
   std::vector<Endpoint> own;

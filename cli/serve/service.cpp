@@ -50,11 +50,11 @@ Status Service::start(proxy::OpenEntrances listeners) {
 
   EGRET_TRY(derive_passwords());
   EGRET_TRY(export_files());
-  EGRET_ASSIGN(registration_,
-               control::Registration::open(parts_.state_folder, parts_.agents.describe("serve")));
+  EGRET_TRY(parts_.presence.enter());
   sidecar_ =
       std::make_unique<proxy::Sidecar>(std::move(listeners), make_roster(), parts_.log.book(),
                                        parts_.authority, parts_.threads, parts_.agent_memory);
+  parts_.presence.start_overseeing({.review = [this] { sidecar_->review(); }});
   publish_readings();
   return {};
 }
@@ -109,8 +109,8 @@ void Service::drain(const Fd& signals) {
 
 // Answers a caller, or gives a signal, if either comes in time.
 std::optional<int> Service::attend(const Fd& signals, std::chrono::milliseconds patience) {
-  const Fd& callers = registration_->listener();
-  std::array<pollfd, 2> events{{{signals.get(), POLLIN, 0}, {callers.get(), POLLIN, 0}}};
+  const int callers = parts_.presence.listener();
+  std::array<pollfd, 2> events{{{signals.get(), POLLIN, 0}, {callers, POLLIN, 0}}};
   ::poll(events.data(), events.size(), static_cast<int>(patience.count()));
   if (events[1].revents != 0)
     control::answer_caller(callers, std::bind_front(&Service::answer, this));
@@ -138,10 +138,10 @@ control::Message Service::answer(const control::Message& request) {
 // An agent whose password cannot be had is left out, which refuses it. The others carry on.
 void Service::apply() {
   const Status derived = derive_passwords();
+  const Status listed = parts_.presence.update();
   sidecar_->adopt(make_roster());
   publish_readings();
-  for (const Status& told :
-       {derived, registration_->update(parts_.agents.describe("serve")), export_files()}) {
+  for (const Status& told : {derived, listed, export_files()}) {
     if (!told) complain(told.error().message);
   }
 }

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "cli/client_setup.h"
-#include "cli/live/live_agents.h"
+#include "cli/live/presence.h"
 #include "cli/serve/options.h"
 #include "proxy/sidecar/sidecar.h"
 #include "tls-mitm/authority.h"
@@ -22,12 +22,14 @@ class Service {
     const tls::Authority& authority;
     LiveAgents& agents;
     RunLog& log;
+    Presence& presence;
     std::size_t threads = 1;
     std::size_t agent_memory = 1;
     std::chrono::seconds drain_time;
   };
 
   explicit Service(const Parts& parts) : parts_(parts) {}
+  ~Service() { parts_.presence.stop_overseeing(); }
 
   // Serves until a signal says to stop, and then drains. An error means that it never began.
   Status run(proxy::OpenEntrances listeners);
@@ -51,7 +53,6 @@ class Service {
   std::vector<proxy::Entrance> listeners_;
   std::map<std::string, std::string> passwords_;  // By agent.
   std::unique_ptr<proxy::Sidecar> sidecar_;
-  std::unique_ptr<control::Registration> registration_;
 };
 
 }  // namespace egret::cli

@@ -13,7 +13,8 @@ struct Failure {
   enum class Kind {
     broken,
     malformed,
-    refused,  // For what a stage has found in a body.
+    refused,     // For what a stage has found in a body.
+    over_limit,  // The rest of a body would pass one of the policy's limits.
     timed_out,
     unanswered,     // A connection that had been idle closed. The origin may have acted.
     unprocessed,    // The origin has certainly not acted.
@@ -26,6 +27,7 @@ struct Failure {
   std::string message;
   Kind kind = Kind::broken;
 
+  bool is_refusal() const { return kind == Kind::refused || kind == Kind::over_limit; }
   bool is_over_share() const {
     return kind == Kind::out_of_memory || kind == Kind::out_of_connections;
   }

@@ -100,6 +100,7 @@ std::unique_ptr<TextFilter> Screening::open_for_noise() {
 Status Screening::act_on(Leak leak, std::string_view text, std::string_view place,
                          bool can_redact) {
   if (leak.action == Action::redact && !can_redact) leak.action = Action::deny;
+  if (leak.action == Action::ask && !can_ask_) leak.action = Action::deny;
   findings_->add(search_.describe(leak, text, place));
   if (leak.action != Action::deny) return {};
   std::string where(place.substr(0, place.find(':')));

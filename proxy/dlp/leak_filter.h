@@ -18,6 +18,9 @@ class Screening final : public TextFilters {
 
   LeakFinder::Search& search() { return search_; }
 
+  // For a request of which nothing has been sent. Anywhere else, to ask is to refuse.
+  void permit_asking() { can_ask_ = true; }
+
   std::unique_ptr<TextFilter> open() override;
   std::unique_ptr<TextFilter> open_for_noise() override;
 
@@ -34,6 +37,7 @@ class Screening final : public TextFilters {
   LeakFinder::Search search_;
   Findings* findings_;
   std::string_view place_;
+  bool can_ask_ = false;
 };
 
 }  // namespace egret::proxy

@@ -298,6 +298,16 @@ std::string LeakFinder::Search::concealed(std::string_view text) {
   return with_markers(text, find(text));
 }
 
+// What was cut in two is not recognised, so the end of a text that broke off is left out.
+std::string LeakFinder::Search::excerpt(std::string_view text, bool is_whole) {
+  std::string safe = concealed(text);
+  if (const std::string decoded = form_decode(safe); !find(decoded).empty())
+    safe = concealed(decoded);
+  if (is_whole || text.empty()) return safe;
+  safe.resize(safe.size() - std::min(safe.size(), longest_match));
+  return safe + "…";
+}
+
 // What shows only in a reading of another length has no place of its own, and takes the whole name.
 std::string LeakFinder::Search::concealed_name(std::string_view name) {
   std::vector<Leak> leaks;

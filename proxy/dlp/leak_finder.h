@@ -60,6 +60,9 @@ class LeakFinder {
     // `text` with `[concealed:KIND]` in the place of each leak.
     std::string concealed(std::string_view text);
 
+    // The same for a body or its start, as it is or as a form. One that is not whole ends in `…`.
+    std::string excerpt(std::string_view text, bool is_whole);
+
     // The same for a host's name, in the case that it was sent in. The result is in lower case.
     std::string concealed_name(std::string_view name);
 

@@ -15,7 +15,8 @@ namespace {
 using Fetched = Result<vault::WebResponse>;
 
 net::Task<Result<vault::WebResponse, Failure>> converse(Http1Origin& origin,
-                                                        const vault::WebRequest& request) {
+                                                        const vault::WebRequest& request,
+                                                        const BodySink& sink) {
   http::RequestHead head{request.method, request.url.target};
   head.headers.add("Host", request.url.destination.authority());
   head.headers.add("User-Agent", "egret");
@@ -33,7 +34,7 @@ net::Task<Result<vault::WebResponse, Failure>> converse(Http1Origin& origin,
   }
   for (;;) {
     EGRET_CO_ASSIGN(const Chunk chunk, origin.body().take());
-    response.body.append(chunk.bytes);
+    sink ? sink(chunk.bytes) : response.body.append(chunk.bytes);
     if (response.body.size() > limits::fetched_body_size) {
       co_return Failure{Side::origin, "its answer is over the limit of 1 MiB"};
     }
@@ -42,8 +43,15 @@ net::Task<Result<vault::WebResponse, Failure>> converse(Http1Origin& origin,
   }
 }
 
+net::Task<> finish_in_time(net::Task<Fetched> work, std::chrono::seconds limit, Fetched& outcome) {
+  auto done = co_await net::within(limit, std::move(work));
+  if (done) outcome = std::move(*done);
+}
+
+}  // namespace
+
 net::Task<Fetched> fetch_own(const vault::WebRequest& request, policy::Upstream upstream,
-                             std::shared_ptr<const tls::ExtraRoots> roots) {
+                             std::shared_ptr<const tls::ExtraRoots> roots, BodySink sink) {
   const Destination& destination = request.url.destination;
   // The operator named it, so like a mirror it may be at any address.
   upstream.mirrors.push_back(destination);
@@ -56,17 +64,10 @@ net::Task<Fetched> fetch_own(const vault::WebRequest& request, policy::Upstream 
   OriginDialler dialler(std::move(roots));
   EGRET_CO_ASSIGN(auto connection, co_await dialler.dial_own(destination, *route));
   Http1Origin origin(std::move(connection.stream), false, nullptr);
-  auto response = co_await converse(origin, request);
+  auto response = co_await converse(origin, request, sink);
   if (!response) co_return error("{}: {}", destination.authority(), response.error().message);
   co_return std::move(*response);
 }
-
-net::Task<> finish_in_time(net::Task<Fetched> work, std::chrono::seconds limit, Fetched& outcome) {
-  auto done = co_await net::within(limit, std::move(work));
-  if (done) outcome = std::move(*done);
-}
-
-}  // namespace
 
 vault::Web make_web(policy::Upstream upstream, std::shared_ptr<const tls::ExtraRoots> roots) {
   return [way = std::make_shared<const policy::Upstream>(std::move(upstream)),

@@ -4,6 +4,9 @@ namespace egret::proxy {
 
 Denial denial_for(const policy::Decision& decision, const policy::Query& query) {
   if (decision.reason == "private_address") return private_address(query.destination.host.text());
+  if (decision.reason == "approval_server")
+    return {decision.reason,
+            "that server carries the operator's answers, and no rule can allow it"};
   if (decision.rule != nullptr) {
     const std::string& rule = decision.rule->text();
     return {.reason = decision.reason,
@@ -18,6 +21,10 @@ Denial denial_for(const policy::Decision& decision, const policy::Query& query) 
 Denial over_share(const Failure& failure) {
   const bool memory = failure.kind == Failure::Kind::out_of_memory;
   return {memory ? "memory_limit" : "too_many_connections", failure.message, 503};
+}
+
+Denial refusal_of(const Failure& failure) {
+  return {failure.kind == Failure::Kind::over_limit ? "limit" : "dlp", failure.message};
 }
 
 Denial bad_request(std::string_view flaw) {

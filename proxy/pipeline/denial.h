@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,18 +15,23 @@ struct Denial {
   std::string_view reason;  // The word in `Egret-Denied` and in the log.
   std::string detail;       // The same for people: a clause, with no full stop.
   int status = 403;
-  std::string rule;            // The rule that refuses it, if one does.
-  std::string suggested_rule;  // A rule that would allow it, if one would.
+  std::string rule;                                 // The rule that refuses it, if one does.
+  std::string suggested_rule;                       // A rule that would allow it, if one would.
+  std::optional<std::chrono::seconds> retry_after;  // When it might no longer be refused.
 
   // Whether trying again would get the same answer.
-  bool is_lasting() const { return status < 500; }
+  bool is_lasting() const { return status < 500 && !retry_after; }
 };
 
-// For a decision that is not to allow.
+// For a decision to deny.
 Denial denial_for(const policy::Decision& decision, const policy::Query& query);
 
 // For a failure that is_over_share().
 Denial over_share(const Failure& failure);
+
+// For one that is_refusal().
+Denial refusal_of(const Failure& failure);
+
 Denial bad_request(std::string_view flaw);
 Denial port_closed(const Host& host, std::uint16_t port);
 Denial private_address(std::string_view what);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,8 @@
 #include "audit/record.h"
 
 namespace egret::proxy {
+
+class UsageMeter;
 
 // What stages have noticed, each thing once.
 struct Findings {
@@ -20,6 +23,7 @@ struct Findings {
   // For an outcome. If set, each gives the record of a body, however far that came.
   std::function<audit::BodyRecord()> body_out;
   std::function<audit::BodyRecord()> body_in;
+  std::shared_ptr<UsageMeter> usage;
 
   std::function<void(const audit::FindingDetail&)> note_new;  // If set.
 

@@ -1,5 +1,6 @@
 #include "proxy/pipeline/journal.h"
 
+#include "base/text.h"
 #include "net/loop.h"
 
 namespace egret::proxy {
@@ -44,6 +45,7 @@ void Journal::record_look_up(std::string_view name, std::string_view type) {
   note_change();
   Findings found;
   const std::string host = screen_(name, found);
+  for (const std::string& finding : found.names) report_finding("a look-up of " + host, finding);
   const Logbook::Page page = book_.open(agent_);
   page.flood.pass(
       {audit::FloodLimit::look_up, host, found.names}, page.chain, audit::current_time(), [&] {
@@ -56,6 +58,7 @@ void Journal::record_refused(const Connection& connection, Denial denial) {
   note_change();
   Findings found;
   const std::string host = screen_(connection.host.text(), found);
+  for (const std::string& name : found.names) report_finding("a connection to " + host, name);
   const bool whole = host == connection.host.text();
   if (!whole) denial = {denial.reason, "it holds a finding, so no more is said of it"};
   {
@@ -82,10 +85,28 @@ void Journal::record_refused(const Connection& connection, Denial denial) {
 
 void Journal::tally_denial(std::string_view what, const Denial& denial) {
   const Logbook::Page page = book_.open(agent_);
-  page.tally.add({.what = page.chain.concealed(what),
-                  .reason = std::string(denial.reason),
-                  .detail = page.chain.concealed(denial.detail),
-                  .suggested_rule = page.chain.concealed(denial.suggested_rule)});
+  Tally::Denied denied{.what = page.chain.concealed(what),
+                       .reason = std::string(denial.reason),
+                       .detail = page.chain.concealed(denial.detail),
+                       .suggested_rule = page.chain.concealed(denial.suggested_rule)};
+  if (is_watched()) {
+    News news{
+        News::Kind::denial, agent_,
+        printable(fmt::format("denied {} ({}): {}", denied.what, denied.reason, denied.detail))};
+    news.details.set("request", denied.what);
+    news.details.set("reason", denied.reason);
+    news_->post(std::move(news));
+  }
+  page.tally.add(std::move(denied));
+}
+
+void Journal::report_finding(std::string_view what, std::string_view name) {
+  if (!is_watched()) return;
+  const std::string request = book_.open(agent_).chain.concealed(what);
+  News news{News::Kind::finding, agent_, printable(fmt::format("found {} in {}", name, request))};
+  news.details.set("request", request);
+  news.details.set("finding", std::string(name));
+  news_->post(std::move(news));
 }
 
 void Journal::note_change() {

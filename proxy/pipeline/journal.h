@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "net/task_group.h"
+#include "proxy/oversight/newsdesk.h"
 #include "proxy/pipeline/denial.h"
 #include "proxy/pipeline/findings.h"
 #include "proxy/pipeline/logbook.h"
@@ -43,6 +44,11 @@ class Journal {
     book_.open(agent_).chain.conceal(name, value);
   }
 
+  // From now on, denials and findings are news, if anyone wants them.
+  void report_to(std::shared_ptr<Newsdesk> news) { news_ = std::move(news); }
+  bool is_watched() const { return news_ && news_->wants_traffic(); }
+  void report_finding(std::string_view what, std::string_view name);
+
   // Counts a denial for the run's summary.
   void tally_denial(std::string_view what, const Denial& denial);
   void tally_expected_denial() { ++book_.open(agent_).tally.expected_denials; }
@@ -58,6 +64,7 @@ class Journal {
   Logbook& book_;
   const std::string agent_;
   NameScreen screen_ = [](std::string_view name, Findings&) { return std::string(name); };
+  std::shared_ptr<Newsdesk> news_;
   bool changed_ = false;
   bool awaited_ = false;
   bool unsigned_ = false;

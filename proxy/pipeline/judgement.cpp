@@ -11,13 +11,13 @@ bool needs_body(const Request& request) {
     return inspector->needs_body(request);
   };
   const http::Extent& body = request.head.body;
-  return request.decision.allowed() && !body.is_empty() && !body.is_tunnel() &&
+  return !request.decision.denied() && !body.is_empty() && !body.is_tunnel() &&
          std::ranges::any_of(request.agent->stages.inspectors, needs_it);
 }
 
 std::optional<Denial> inspect(Request& request) {
   std::optional<Denial> denial;
-  if (!request.decision.allowed()) denial = denial_for(request.decision, request.query());
+  if (request.decision.denied()) denial = denial_for(request.decision, request.query());
   for (const auto& inspector : request.agent->stages.inspectors) {
     auto objection = inspector->inspect(request);
     if (!denial) denial = std::move(objection);
@@ -35,6 +35,8 @@ std::optional<Denial> objection_of(std::shared_ptr<const Agent> agent, const Req
   decide(afresh);
   // Only the policy's word ends a request. A passing fault, such as a source that fails, does not.
   if (auto denial = inspect(afresh); denial && denial->is_lasting()) return denial;
+  if (afresh.decision.asks() && !request.decision.asks() && request.approval.empty())
+    return Denial{"approval", "it now needs the operator's approval"};
 
   const Destination& destination = request.destination;
   if (route != nullptr && !route->is_permitted_by(afresh.agent->policy.upstream, destination)) {

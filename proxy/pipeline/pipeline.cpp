@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "proxy/limits.h"
-#include "proxy/origin/own_listeners.h"
 #include "proxy/pipeline/cleared_request.h"
 #include "proxy/pipeline/deputy_origin.h"
 #include "proxy/pipeline/filtered_origin.h"
@@ -63,6 +62,7 @@ class Pipeline::Passage : public net::Link {
                              : bad_request(flaw->message);
     }
     if (auto denial = normalise(request_, entry_)) return denial;
+    if (auto denial = pipeline_.kill_switch().objection()) return denial;
     if (!has_room) return over_share(out_of_memory(Side::client));
     if (pipeline_.passages_ > limits::requests) {
       return Denial{"too_many_connections",
@@ -74,10 +74,14 @@ class Pipeline::Passage : public net::Link {
       return bad_request(first.error().message);
     }
     decide(request_);
-    if (!request_.decision.allowed() && first && !first->bytes.empty()) {
+    if (request_.decision.denied() && first && !first->bytes.empty()) {
       request_.body = std::make_shared<const std::string>(first->bytes);  // For its findings.
     }
-    if (!needs_body(request_)) return inspect(request_);
+    if (!needs_body(request_)) {
+      // A request that turns out to await approval needs its body after all.
+      auto denial = inspect(request_);
+      if (denial || !request_.decision.asks() || !needs_body(request_)) return denial;
+    }
     request_.agent->leaks.note_request_line(request_);  // For its record, if its body never comes.
     whole_.emplace(pipeline_.share_.memory());
     return std::nullopt;
@@ -132,13 +136,19 @@ class Pipeline::Passage : public net::Link {
   // Ends when forward() is to be given up.
   net::Task<> interruption() { co_await net::until(client_.hang_up(), revocation()); }
 
-  // The pipeline has a new snapshot.
+  // The pipeline has a new snapshot, or the kill switch has been thrown.
   void reconsider() {
-    if (!objection_) objection_ = objection_of(pipeline_.agent_, request(), route_);
+    using Degree = KillSwitch::Degree;
+    if (!objection_) {
+      objection_ = pipeline_.kill_switch().objection(cleared_ ? Degree::expired : Degree::stopped);
+      is_halted_ = objection_.has_value();
+    }
+    if (!objection_ && request().agent != pipeline_.agent_)
+      objection_ = objection_of(pipeline_.agent_, request(), route_);
     if (objection_) revoked_.set();
   }
 
-  // Whether forward() was given up for that snapshot's sake, before it had an answer of its own.
+  // Whether forward() was given up for the sake of that, before it had an answer of its own.
   bool is_revoked() const { return objection_ && !alone(); }
 
   void note_cut_off(std::string cause) { log_.end(audit::Outcome::cut_off, std::move(cause)); }
@@ -147,7 +157,7 @@ class Pipeline::Passage : public net::Link {
     leave();
     const Denial& denial = objection_.value();
     if (!log_.has_intent()) co_return co_await refuse(denial);
-    note_cut_off("closed by a new policy: " + denial.detail);
+    note_cut_off((is_halted_ ? "" : "closed by a new policy: ") + denial.detail);
     if (client_.has_responded()) co_return;
     Reply reply = denial_reply(request(), denial);
     log_.delivery().status = reply.head.status;
@@ -165,6 +175,9 @@ class Pipeline::Passage : public net::Link {
     if (std::ranges::any_of(route_->addresses(), is_own)) {
       return Denial{"gateway_address", "that address is one of the gateway's own listeners"};
     }
+    if (pipeline_.dashboards_.is_among(*route_, request_.destination))
+      return Denial{"gateway_address", "that address is egret's own dashboard"};
+    if (auto denial = pipeline_.kill_switch().objection()) return denial;
     // The policy may have changed while the name was being resolved.
     if (request_.agent == pipeline_.agent_) return std::nullopt;
     return objection_of(pipeline_.agent_, request_, route_);
@@ -219,8 +232,8 @@ class Pipeline::Passage : public net::Link {
   net::Task<> fail(const Failure& failure) {
     using audit::Outcome;
     leave();
-    const bool refused = failure.kind == Failure::Kind::refused;
-    if (refused) log_.refuse_rest(request(), {"dlp", failure.message});
+    const bool refused = failure.is_refusal();
+    if (refused) log_.refuse_rest(request(), refusal_of(failure));
     if (failure.is_over_share()) log_.refuse_rest(request(), over_share(failure));
     if (failure.side == Side::client && failure.kind != Failure::Kind::malformed && !refused &&
         !failure.is_over_share()) {
@@ -259,6 +272,7 @@ class Pipeline::Passage : public net::Link {
   const Route* route_ = nullptr;
   std::optional<ClearedRequest> cleared_;
   std::optional<Denial> objection_;
+  bool is_halted_ = false;
   net::Latch revoked_;
 };
 
@@ -271,6 +285,7 @@ Pipeline::Pipeline(std::shared_ptr<const Agent> agent, Journal& journal, Share& 
       own_listeners_(own_listeners),
       pool_(std::make_shared<Pool>(agent_->roots, share)) {
   screen_names();
+  journal_.report_to(agent_->oversight->news);
 }
 
 void Pipeline::screen_names() {
@@ -284,8 +299,10 @@ void Pipeline::adopt(std::shared_ptr<const Agent> agent) {
   if (agent->roots != agent_->roots) pool_ = std::make_shared<Pool>(agent->roots, share_);
   agent_ = std::move(agent);
   screen_names();
-  for_each_allowed(&Passage::reconsider);
+  review();
 }
+
+void Pipeline::review() { for_each_allowed(&Passage::reconsider); }
 
 void Pipeline::expect_cut_off(const std::string& cause) {
   for_each_allowed([&cause](Passage& passage) { passage.note_cut_off(cause); });

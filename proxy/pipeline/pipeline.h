@@ -7,6 +7,7 @@
 #include "net/resolver.h"
 #include "proxy/agent.h"
 #include "proxy/codec/exchange.h"
+#include "proxy/origin/own_listeners.h"
 #include "proxy/origin/pool.h"
 #include "proxy/pipeline/journal.h"
 #include "proxy/share/share.h"
@@ -29,6 +30,9 @@ class Pipeline {
   // Applies `agent` from now on, and ends the requests in progress that it would not allow.
   void adopt(std::shared_ptr<const Agent> agent);
 
+  // Ends the requests in progress that the agent's kill switch objects to.
+  void review();
+
   // The requests in progress are about to be cancelled for this cause, and not by their clients.
   void expect_cut_off(const std::string& cause);
 
@@ -39,6 +43,7 @@ class Pipeline {
  private:
   class Passage;
 
+  const KillSwitch& kill_switch() const { return agent_->oversight->kill_switch; }
   void screen_names();
   void for_each_allowed(const std::function<void(Passage&)>& act);
 
@@ -47,6 +52,7 @@ class Pipeline {
   Share& share_;
   net::Resolver& resolver_;
   std::span<const Endpoint> own_listeners_;
+  Dashboards dashboards_;
   std::shared_ptr<Pool> pool_;  // Replaced with the roots that its connections were verified by.
   std::size_t passages_ = 0;
 

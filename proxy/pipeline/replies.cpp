@@ -22,6 +22,7 @@ std::string_view phrase_for(int status) {
     case 407: return "Proxy Authentication Required";
     case 413: return "Content Too Large";
     case 426: return "Upgrade Required";
+    case 429: return "Too Many Requests";
     case 431: return "Request Header Fields Too Large";
     case 502: return "Bad Gateway";
     case 504: return "Gateway Timeout";
@@ -46,13 +47,15 @@ bool is_grpc(const http::RequestHead& head) {
 // A response with no message, whose head holds the trailers.
 Reply grpc_reply(int status, std::string_view message) {
   constexpr std::string_view permission_denied = "7";
+  constexpr std::string_view resource_exhausted = "8";
   constexpr std::string_view internal = "13";
   constexpr std::string_view unavailable = "14";
   Reply reply{{.status = 200, .reason = "OK", .body = http::Extent::of(0)}};
   reply.head.headers.add("Content-Type", "application/grpc");
-  reply.head.headers.add("Grpc-Status", status == 403  ? permission_denied
-                                        : status < 500 ? internal
-                                                       : unavailable);
+  reply.head.headers.add("Grpc-Status", status == 403   ? permission_denied
+                                        : status == 429 ? resource_exhausted
+                                        : status < 500  ? internal
+                                                        : unavailable);
   reply.head.headers.add("Grpc-Message", percent_encode(message));
   return reply;
 }
@@ -93,6 +96,7 @@ Reply denial_reply(const Request& request, const Denial& denial) {
   std::string message = fmt::format("egret denied {} ({}): {}.", request.summary(), denial.reason,
                                     printable(denial.detail));
   if (lasting) message += " Retrying will not help.";
+  if (denial.retry_after) message += fmt::format(" Try again in {}s.", denial.retry_after->count());
   if (!denial.suggested_rule.empty()) {
     message += " The operator can allow it with: egret allow " + shell_quote(denial.suggested_rule);
   }
@@ -100,6 +104,8 @@ Reply denial_reply(const Request& request, const Denial& denial) {
                            fmt::format("egret denied {}: {}", request.summary(), denial.reason),
                            "egret_denied", message);
   reply.head.headers.add("Egret-Denied", denial.reason);
+  if (denial.retry_after)
+    reply.head.headers.add("Retry-After", std::to_string(denial.retry_after->count()));
   if (lasting) reply.head.headers.add("X-Should-Retry", "false");
   return reply;
 }
@@ -116,8 +122,7 @@ Reply login_reply(const http::RequestHead& head, const Denial& denial) {
 }
 
 Reply failure_reply(const Request& request, const Failure& failure) {
-  if (failure.kind == Failure::Kind::refused)
-    return denial_reply(request, {"dlp", failure.message});
+  if (failure.is_refusal()) return denial_reply(request, refusal_of(failure));
   if (failure.is_over_share()) return denial_reply(request, over_share(failure));
   if (failure.side == Side::client) return denial_reply(request, bad_request(failure.message));
   const std::string cause = printable(failure.message);

@@ -16,6 +16,7 @@ namespace egret::proxy {
 
 struct Agent;
 class Deputy;
+struct ModelCall;
 
 // What a connection has said about where its requests go, before any of them is read.
 struct Entry {
@@ -58,6 +59,9 @@ struct Request {
                                              // denies the request, what had come.
   std::shared_ptr<const aws::Checked> signature;  // The agent's, if it is to be signed again.
   const Deputy* deputy = nullptr;
+  std::shared_ptr<const ModelCall> model_call;  // If its path is one at which a model answers.
+  bool is_inspected = false;                    // Kept only where the policy may ask.
+  std::string approval;  // The id of the prompt that it has waited at, or that covers it.
 
   // The values of those credentials that have a lease.
   std::vector<std::pair<const vault::Credential*, std::shared_ptr<const vault::Grant>>> grants;

@@ -1,12 +1,19 @@
 #include "proxy/pipeline/request_log.h"
 
 #include "proxy/agent.h"
+#include "proxy/usage/usage_meter.h"
 
 namespace egret::proxy {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
 RequestLog::~RequestLog() {
+  if (!denied_ && !intent_ && request_.decision.asks()) {
+    deny({"approval", "it ended while it waited for the operator's approval", 0});
+  }
   if (denied_) return;
   if (!intent_) intend("");
+  report_later_findings();
+  const auto usage = later_findings_.usage ? later_findings_.usage->finish() : std::nullopt;
   const auto duration = net::Clock::now() - began_;
   const auto finish = [](const auto& body) { return body ? body() : audit::BodyRecord(); };
   const audit::BodyRecord body_out = finish(later_findings_.body_out);
@@ -24,6 +31,7 @@ RequestLog::~RequestLog() {
       .body_out = &body_out,
       .body_in = &body_in,
       .reason = reason_,
+      .usage = usage ? &*usage : nullptr,
   });
 }
 
@@ -37,6 +45,7 @@ audit::RequestRecord RequestLog::describe() const {
       .client = entry_.client,
       .findings = request_.findings.names,
       .finding_details = request_.findings.details,
+      .approval = request_.approval,
   };
   if (request_.carriage != policy::Carriage::http) {
     record.protocol = name_of(request_.carriage);
@@ -49,8 +58,21 @@ audit::RequestRecord RequestLog::describe() const {
   return record;
 }
 
+void RequestLog::report_findings() {
+  if (!journal_.is_watched()) return;
+  summary_ = request_.summary();
+  for (const std::string& name : request_.findings.names) journal_.report_finding(summary_, name);
+}
+
+void RequestLog::report_later_findings() {
+  const std::vector<std::string>& names = later_findings_.names;
+  while (!summary_.empty() && reported_ < names.size())
+    journal_.report_finding(summary_, names[reported_++]);
+}
+
 audit::Sequence RequestLog::deny(const Denial& denial) {
   denied_ = true;
+  report_findings();
   audit::RequestRecord record = describe();
   record.rule = denial.rule;
   record.reason = denial.reason;
@@ -66,6 +88,7 @@ audit::Sequence RequestLog::deny(const Denial& denial) {
 }
 
 audit::Sequence RequestLog::intend(std::string_view address) {
+  report_findings();
   std::vector<std::string> credentials;
   for (const auto* credential : request_.credentials) credentials.push_back(credential->spec.name);
   audit::RequestRecord record = describe();
@@ -83,6 +106,7 @@ audit::Sequence RequestLog::intend(std::string_view address) {
 
 void RequestLog::follow(const Request& cleared) {
   later_findings_.note_new = [this, &cleared](const audit::FindingDetail& detail) {
+    report_later_findings();
     if (detail.action == "deny") return;  // The outcome follows at once.
     const Shown* shown = cleared.shown.get();
     journal_.record_late(

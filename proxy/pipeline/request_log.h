@@ -39,6 +39,8 @@ class RequestLog {
 
  private:
   audit::RequestRecord describe() const;
+  void report_findings();
+  void report_later_findings();
 
   Journal& journal_;
   const Entry& entry_;
@@ -54,6 +56,8 @@ class RequestLog {
   audit::Outcome outcome_ = audit::Outcome::cancelled;
   std::string_view reason_;
   std::string error_;
+  std::string summary_;       // Only if findings are news,
+  std::size_t reported_ = 0;  // and then how many of the later ones have been.
 };
 
 }  // namespace egret::proxy

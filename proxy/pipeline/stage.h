@@ -1,5 +1,6 @@
 // The hooks through which a feature joins the pipeline. A stage sees a Request, never a socket or
-// an HTTP version. It can narrow the policy's decision, and has no way to widen it.
+// an HTTP version. It can narrow the policy's decision. Only the operator's answer, where the
+// decision is to ask, ever widens one.
 #pragma once
 
 #include <memory>

@@ -23,9 +23,11 @@ Result<Chunk, Failure> Upload::take() {
     if (filters_.empty() || !chunk || chunk->is_pause()) return chunk;
     const auto passed = filtered(*chunk);
     if (!passed) {
-      const bool refused = passed.error().code == EPERM;
+      const int code = passed.error().code;
       return Failure{Side::client, passed.error().message,
-                     refused ? Failure::Kind::refused : Failure::Kind::malformed};
+                     code == EPERM    ? Failure::Kind::refused
+                     : code == EDQUOT ? Failure::Kind::over_limit
+                                      : Failure::Kind::malformed};
     }
     if (chunk->last || !passed->empty()) return Chunk{*passed, chunk->last};
   }

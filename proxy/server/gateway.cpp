@@ -71,10 +71,13 @@ void Gateway::adopt(std::shared_ptr<const Agent> agent) {
 // No DNS query announces the use of an address, or of a name that a client has resolved before.
 void Gateway::listen_for_rules() {
   for (const Host& name : names_.names()) listen_at_named_ports(name, names_.address_for(name));
-  for (const policy::Rule& rule : desk_.pipeline().policy().allow.rules()) {
-    const auto& host = rule.host().exact();
-    if (host && host->address() && host->address()->is_v4() && !host->is_loopback()) {
-      listen_at_named_ports(*host, *host->address());
+  const policy::Policy& policy = desk_.pipeline().policy();
+  for (const policy::RuleSet* rules : {&policy.allow, &policy.ask}) {
+    for (const policy::Rule& rule : rules->rules()) {
+      const auto& host = rule.host().exact();
+      if (host && host->address() && host->address()->is_v4() && !host->is_loopback()) {
+        listen_at_named_ports(*host, *host->address());
+      }
     }
   }
 }
@@ -93,7 +96,7 @@ Status Gateway::open_door(Door door, const Endpoint& address) {
 
 // The listener has the name's address alone, so that loopback's port stays free for the agent.
 void Gateway::listen_at_named_ports(const Host& host, const IpAddress& address) {
-  for (const std::uint16_t port : desk_.pipeline().policy().allow.ports_for(host)) {
+  for (const std::uint16_t port : desk_.pipeline().policy().ports_for(host)) {
     const Endpoint place{address, port};
     if (sandbox::is_captured_port(port) || named_ports_.contains(place)) continue;
     // Without a listener the port is refused, and that is recorded.

@@ -25,6 +25,7 @@ class Gateway {
   net::Task<> finish();
 
   void adopt(std::shared_ptr<const Agent> agent);
+  void review() { desk_.pipeline().review(); }
 
  private:
   enum class Door { proxy, captured, dns, published };

@@ -25,4 +25,8 @@ void GatewayThread::adopt(const std::shared_ptr<const Agent>& agent) {
   thread_.call([this, &agent] { gateway_->adopt(agent); });
 }
 
+void GatewayThread::review() {
+  thread_.post([this] { gateway_->review(); });
+}
+
 }  // namespace egret::proxy

@@ -21,6 +21,9 @@ class GatewayThread {
   // Returns when `agent` is in force.
   void adopt(const std::shared_ptr<const Agent>& agent);
 
+  // Has it act on the agent's kill switch. It does not wait.
+  void review();
+
  private:
   GatewayParts parts_;
   net::LoopThread thread_;

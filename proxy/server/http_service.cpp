@@ -27,9 +27,11 @@ net::Task<net::Pulse> first_pulse(net::Stream& stream) {
 }  // namespace
 
 bool HttpService::expects(const Destination& target) const {
+  const policy::Policy& policy = pipeline_.policy();
   const auto is_expected = [&](Scheme scheme) {
-    return target.port == default_port(scheme) ||
-           pipeline_.policy().allow.covers({scheme, target.host, target.port});
+    const Destination destination{scheme, target.host, target.port};
+    return target.port == default_port(scheme) || policy.allow.covers(destination) ||
+           policy.ask.covers(destination);
   };
   return is_expected(Scheme::https) || is_expected(Scheme::http);
 }

@@ -92,6 +92,10 @@ void Sidecar::adopt(const std::shared_ptr<const Roster>& roster) {
   for (const auto& shift : shifts_) shift->thread.call([&] { shift->worker->adopt(roster); });
 }
 
+void Sidecar::review() {
+  for (const auto& shift : shifts_) shift->thread.call([&shift] { shift->worker->review(); });
+}
+
 void Sidecar::publish(Readings readings) {
   shifts_.front()->thread.call([&] { front_->published = std::move(readings); });
 }

@@ -29,6 +29,9 @@ class Sidecar {
   // Returns when `roster` is in force on every thread.
   void adopt(const std::shared_ptr<const Roster>& roster);
 
+  // Returns when every thread has acted on the agents' kill switches. Safe on any other thread.
+  void review();
+
   // Sets the readings that only the caller knows: those of policies and reloads.
   void publish(Readings readings);
 

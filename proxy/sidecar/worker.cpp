@@ -23,10 +23,15 @@ void Worker::adopt(std::shared_ptr<const Roster> roster) {
   if (const auto before = std::exchange(roster_, std::move(roster))) {
     for (const auto& [name, member] : before->members()) {
       if (roster_->members().contains(name)) continue;
-      desks_.at(name).pipeline().adopt(std::make_shared<const Agent>(
-          name, policy::Policy(), std::vector<vault::Credential>(), member.agent->roots, nullptr));
+      desks_.at(name).pipeline().adopt(
+          std::make_shared<const Agent>(name, policy::Policy(), std::vector<vault::Credential>(),
+                                        member.agent->roots, member.agent->oversight, nullptr));
     }
   }
+}
+
+void Worker::review() {
+  for (auto& entry : desks_) entry.second.pipeline().review();
 }
 
 void Worker::take(Fd connection, const Entrance& entrance) {

@@ -23,6 +23,8 @@ class Worker {
   // An agent that is no longer on the roster is left with a policy that denies everything.
   void adopt(std::shared_ptr<const Roster> roster);
 
+  void review();
+
   // Connections that are promised to it, or being served. These two are safe on any thread.
   std::size_t load() const { return load_.load(std::memory_order_relaxed); }
   void promise() { ++load_; }

@@ -4,7 +4,6 @@
 
 #include "audit/record_encoder.h"
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/handle.h"
 #include "http/coding.h"
 #include "proxy/agent.h"
@@ -43,17 +42,7 @@ class BodyTape {
   std::size_t held() const { return text_.size() + (decoder_ ? decoder_->held() : 0); }
 
   audit::BodyRecord finish() {
-    std::string_view text = text_.reveal();
-    const bool is_whole = keeping_ && !sha256_.empty();
-    // What was cut in two is not recognised, so the end of a text that broke off is left out.
-    std::string concealed = search_.concealed(text);
-    if (const std::string decoded = form_decode(concealed); !search_.find(decoded).empty())
-      concealed = search_.concealed(decoded);
-    if (!is_whole && !text.empty()) {
-      concealed.resize(concealed.size() - std::min(concealed.size(), longest_match));
-      concealed += "…";
-    }
-    return {sha256_, std::move(concealed)};
+    return {sha256_, search_.excerpt(text_.reveal(), keeping_ && !sha256_.empty())};
   }
 
  private:

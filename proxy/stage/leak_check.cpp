@@ -138,6 +138,7 @@ std::optional<Denial> LeakCheck::inspect(Request& request) const {
 
   Screening screening({finder_, request, Use::request}, request.findings, "body");
   if (screening.search().is_idle()) return std::nullopt;
+  screening.permit_asking();
   Status verdict = is_clean ? Status() : screen_head(screening, request);
   if (verdict && request.body) verdict = screen_whole_body(screening, request);
   if (const auto coding = http::coding_of(request.head.headers); verdict && !coding)

@@ -21,6 +21,7 @@ bool overrides_method(std::string_view name) {
 
 std::optional<Denial> MethodOverride::inspect(Request& request) const {
   constexpr std::size_t max_overrides = 3;
+  request.other_methods.clear();  // It is inspected again if it turns out to need its body.
   for (const http::Field field : request.head.headers) {
     if (!overrides_method(field.name)) continue;
     if (contains(field.value, ",") || request.other_methods.size() == max_overrides) {
@@ -29,7 +30,8 @@ std::optional<Denial> MethodOverride::inspect(Request& request) const {
     const std::string& method = request.other_methods.emplace_back(to_upper(field.value));
     const policy::Query query = request.query_as(method);
     const policy::Decision decision = request.agent->policy.decide(query);
-    if (decision.allowed()) continue;
+    if (decision.asks() && request.decision.allowed()) request.decision = decision;
+    if (!decision.denied()) continue;
     Denial denial = denial_for(decision, query);
     denial.detail =
         fmt::format("{} makes it {}, and {}", field.name, method.substr(0, 40), denial.detail);

@@ -8,6 +8,7 @@
 
 #include "sandbox-launcher/docker/image.h"
 #include "sandbox-launcher/docker/protocol.h"
+#include "sandbox-launcher/process/gauges.h"
 
 namespace egret::sandbox::docker {
 namespace {
@@ -71,6 +72,20 @@ JsonObject plain_settings(const SandboxPlan& plan, const Binds& binds) {
           {"HostConfig", std::move(host)}};
 }
 
+// gVisor's kernel is in the cgroup too, and its threads are not the agent's. So there init's census
+// is the limit, and the cgroup only bounds what that misses.
+void add_bounds(JsonObject& host, const SandboxPlan& plan) {
+  constexpr std::uint64_t room_for_gvisor = std::uint64_t{256} << 20;
+  const Bounds& bounds = plan.bounds;
+  const bool is_gvisor = plan.backend == Backend::gvisor;
+  if (bounds.memory > 0) {
+    const std::uint64_t most = is_gvisor ? 2 * bounds.memory + room_for_gvisor : bounds.memory;
+    host["Memory"] = most;
+    host["MemorySwap"] = most;  // Memory and swap together.
+  }
+  if (bounds.pids > 0 && !is_gvisor) host["PidsLimit"] = bounds.pids + container_init_threads;
+}
+
 }  // namespace
 
 std::string Container::path(std::string_view rest) const {
@@ -86,6 +101,7 @@ Status Container::create(const SandboxPlan& plan, const Binds& binds, bool with_
   JsonObject& host = settings["HostConfig"].as_object();
   host["GroupAdd"] = other_groups(plan.image.engine);
   host["NetworkMode"] = "none";
+  add_bounds(host, plan);
   // The gateway binds its ports with no capability.
   host["Sysctls"] = JsonObject{{"net.ipv4.ip_unprivileged_port_start", "0"}};
   return create_from(settings);

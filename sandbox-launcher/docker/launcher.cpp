@@ -14,17 +14,17 @@ namespace {
 
 class DockerSandbox final : public Sandbox {
  public:
-  explicit DockerSandbox(std::unique_ptr<HelperProcess> helper) : helper_(std::move(helper)) {}
+  explicit DockerSandbox(std::unique_ptr<HelperProcess> helper) : Sandbox(std::move(helper)) {}
 
   Status await_ready() {
-    EGRET_ASSIGN(raw_sockets_, helper_->await_ready());
+    EGRET_ASSIGN(raw_sockets_, helper().await_ready());
     return {};
   }
 
   Result<Fd> open_socket(int domain, int type, int protocol) override {
     const auto* raw = std::ranges::find(raw_protocols, protocol);
     if (type != SOCK_RAW || domain != AF_INET || raw == raw_protocols.end()) {
-      return helper_->open_socket({domain, type, protocol});
+      return helper().open_socket({domain, type, protocol});
     }
     const Fd& made = raw_sockets_.at(static_cast<std::size_t>(raw - raw_protocols.begin()));
     Fd copy(::fcntl(made.get(), F_DUPFD_CLOEXEC, 0));
@@ -32,21 +32,20 @@ class DockerSandbox final : public Sandbox {
     return copy;
   }
 
-  Result<int> run(const std::function<void(const Notice&)>& notify) override {
-    return stand_in_for_command(*helper_, notify);
+  Result<int> run(const Observer& observer) override {
+    return stand_in_for_command(helper(), observer);
   }
 
  private:
-  std::unique_ptr<HelperProcess> helper_;
   std::vector<Fd> raw_sockets_;
 };
 
 class GvisorSandbox final : public Sandbox {
  public:
-  explicit GvisorSandbox(std::unique_ptr<HelperProcess> helper) : helper_(std::move(helper)) {}
+  explicit GvisorSandbox(std::unique_ptr<HelperProcess> helper) : Sandbox(std::move(helper)) {}
 
   Status await_ready() {
-    EGRET_ASSIGN(auto given, helper_->await_ready());
+    EGRET_ASSIGN(auto given, helper().await_ready());
     if (!given.empty()) terminal_ = std::move(given.front());
     return {};
   }
@@ -55,18 +54,17 @@ class GvisorSandbox final : public Sandbox {
     return error("gVisor cannot hand out its sockets");
   }
 
-  std::optional<int> relay() const override { return helper_->sockets().fd(); }
+  std::optional<int> relay() const override { return helper().sockets().fd(); }
 
-  Result<int> run(const std::function<void(const Notice&)>& notify) override {
+  Result<int> run(const Observer& observer) override {
     const auto carry = [this](int stream) { return carriers_.carry(stream); };
-    auto status = stand_in_for_command(*helper_, notify, {std::move(terminal_), carry, true});
-    ::shutdown(helper_->init().fd(), SHUT_RDWR);  // Ends the container even if the helper is gone.
+    auto status = stand_in_for_command(helper(), observer, {std::move(terminal_), carry, true});
+    ::shutdown(helper().init().fd(), SHUT_RDWR);  // Ends the container even if the helper is gone.
     carriers_.finish();
     return status;
   }
 
  private:
-  std::unique_ptr<HelperProcess> helper_;
   Fd terminal_;
   Carriers carriers_;
 };

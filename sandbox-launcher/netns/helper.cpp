@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "sandbox-launcher/netns/capabilities.h"
+#include "sandbox-launcher/netns/cgroups.h"
 #include "sandbox-launcher/netns/keeper.h"
 #include "sandbox-launcher/netns/kernel_files.h"
 #include "sandbox-launcher/netns/namespaces.h"
@@ -45,6 +46,7 @@ class Helper {
       ::kill(init_id_, SIGKILL);
       ::waitpid(init_id_, nullptr, 0);
     }
+    cgroups_.remove();
     Status last_check = keeper_ ? egret_.report(Say::git_undone, keeper_->check_git()) : Status{};
     baselines_.leave();
     if (keeper_) keeper_->leave_watch_open();
@@ -55,6 +57,7 @@ class Helper {
  private:
   // Every step of making a sandbox, in order. Init takes the rest: see process/.
   Status build() {
+    cgroups_ = Cgroups::make(plan_.bounds);
     EGRET_TRY(enter_namespaces(plan_.nested));
     // Not sooner: writing the id maps takes a process that owns its files in /proc.
     if (::prctl(PR_SET_DUMPABLE, 0) != 0) return system_error("cannot shield the helper");
@@ -88,7 +91,7 @@ class Helper {
         ends.second.send_failure(confined.error());
         ::_exit(EXIT_SUCCESS);
       }
-      run_init(plan_, session);
+      run_init(plan_, session, cgroups_.take_quotas());
     }
     init_ = std::move(ends.first);
     return {};
@@ -118,6 +121,7 @@ class Helper {
   const SandboxPlan& plan_;
   Channel init_;
   pid_t init_id_ = 0;
+  Cgroups cgroups_;
   GitBaselines baselines_;
   std::optional<Keeper> keeper_;
 };

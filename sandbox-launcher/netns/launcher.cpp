@@ -8,27 +8,24 @@ namespace {
 
 class NamespaceSandbox final : public Sandbox {
  public:
-  explicit NamespaceSandbox(std::unique_ptr<HelperProcess> helper) : helper_(std::move(helper)) {}
+  explicit NamespaceSandbox(std::unique_ptr<HelperProcess> helper) : Sandbox(std::move(helper)) {}
 
   Status await_ready() {
-    const auto ready = helper_->await_ready();
+    const auto ready = helper().await_ready();
     if (ready) return {};
     const auto fix = suggest_fix(ready.error(), Restrictions::of_this_machine());
     return Error{ready.error().message + (fix ? "\n" + *fix : ""), ready.error().code};
   }
 
   Result<Fd> open_socket(int domain, int type, int protocol) override {
-    return helper_->open_socket({domain, type, protocol});
+    return helper().open_socket({domain, type, protocol});
   }
 
-  Result<int> run(const std::function<void(const Notice&)>& notify) override {
-    auto status = stand_in_for_command(*helper_, notify);
-    if (status) helper_->let_go();
+  Result<int> run(const Observer& observer) override {
+    auto status = stand_in_for_command(helper(), observer);
+    if (status) helper().let_go();
     return status;
   }
-
- private:
-  std::unique_ptr<HelperProcess> helper_;
 };
 
 }  // namespace

@@ -37,7 +37,8 @@ enum class Say : int {
   signal_command,  // The number is the signal, here and in the next two.
   signal_job,
   stopped,
-  exited,  // The number is a status from waitpid(2).
+  exited,      // The number is a status from waitpid(2).
+  over_limit,  // The number is a Resource.
 };
 
 struct Message {

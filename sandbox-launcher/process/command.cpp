@@ -27,7 +27,9 @@ Error execution_error(int code, const SandboxPlan& plan) {
 }
 
 // Returns only if it fails.
-Status become_command(const SandboxPlan& plan, const CommandStreams& streams) {
+Status become_command(const SandboxPlan& plan, const CommandStreams& streams,
+                      const Gauges& gauges) {
+  EGRET_TRY(gauges.enter());
   if (::setpgid(0, 0) != 0 ||
       (streams.foreground_of >= 0 && ::tcsetpgrp(streams.foreground_of, ::getpid()) != 0)) {
     return system_error("cannot give the command its own job");
@@ -66,13 +68,14 @@ Status become_command(const SandboxPlan& plan, const CommandStreams& streams) {
 
 }  // namespace
 
-Result<pid_t> start_command(const SandboxPlan& plan, const CommandStreams& streams) {
+Result<pid_t> start_command(const SandboxPlan& plan, const CommandStreams& streams,
+                            const Gauges& gauges) {
   // The child's end closes when it executes the command, or else carries the reason.
   EGRET_ASSIGN(auto report, Channel::make_pair());
   const pid_t child = ::fork();
   if (child < 0) return system_error("cannot start the command");
   if (child == 0) {
-    report.second.send_failure(become_command(plan, streams).error());
+    report.second.send_failure(become_command(plan, streams, gauges).error());
     ::_exit(EXIT_FAILURE);
   }
   report.second.close();

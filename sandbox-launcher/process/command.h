@@ -3,6 +3,7 @@
 #include <array>
 
 #include "sandbox-launcher/plan.h"
+#include "sandbox-launcher/process/gauges.h"
 
 namespace egret::sandbox {
 
@@ -13,6 +14,7 @@ struct CommandStreams {
 
 // Starts the plan's command as a child, in a process group of its own, and returns its id once it
 // is running. The caller must have no capabilities, and must have SIGTTOU blocked.
-Result<pid_t> start_command(const SandboxPlan& plan, const CommandStreams& streams);
+Result<pid_t> start_command(const SandboxPlan& plan, const CommandStreams& streams,
+                            const Gauges& gauges);
 
 }  // namespace egret::sandbox

@@ -19,7 +19,8 @@ constexpr int modes_interval_ms = 50;
 
 class Init {
  public:
-  Init(const SandboxPlan& plan, const Channel& egret) : plan_(plan), egret_(egret) {}
+  Init(const SandboxPlan& plan, const Channel& egret, Quotas quotas)
+      : plan_(plan), egret_(egret), gauges_(plan, std::move(quotas)) {}
 
   Status run() {
     sigset_t signals;
@@ -33,19 +34,37 @@ class Init {
     }
     while (!over_) {
       std::array<pollfd, 2> waits{{{egret_.fd(), POLLIN, 0}, {children.get(), POLLIN, 0}}};
-      if (::poll(waits.data(), waits.size(), watched_modes_ ? modes_interval_ms : -1) < 0 &&
-          errno != EINTR) {
+      if (::poll(waits.data(), waits.size(), patience_ms()) < 0 && errno != EINTR) {
         return system_error("cannot watch the command");
       }
       if (waits[0].revents != 0) EGRET_TRY(obey());
       EGRET_TRY(watch_modes());
       signalfd_siginfo signal{};
       if (::read(children.get(), &signal, sizeof signal) > 0) EGRET_TRY(reap());
+      // At the end too: the command may have died of a breach.
+      if (command_ > 0 && plan_.bounds.any() && (over_ || gauges_.patience_ms() == 0))
+        EGRET_TRY(read_gauges());
     }
     return {};
   }
 
  private:
+  int patience_ms() const {
+    const int for_gauges = command_ > 0 ? gauges_.patience_ms() : -1;
+    if (!watched_modes_) return for_gauges;
+    return for_gauges < 0 ? modes_interval_ms : std::min(for_gauges, modes_interval_ms);
+  }
+
+  // It does not wait for egret's word, since egret may be suspended.
+  Status read_gauges() {
+    EGRET_ASSIGN(const auto breaches, gauges_.look());
+    for (const Resource resource : breaches) {
+      over_ = over_ || plan_.bounds.kills;
+      EGRET_TRY(egret_.send(Say::over_limit, static_cast<int>(resource)));
+    }
+    return {};
+  }
+
   Status obey() {
     EGRET_ASSIGN(const Message message, egret_.receive());
     if (message.what == Say::terminal) return set_up_terminal(message);
@@ -120,7 +139,7 @@ class Init {
       if (!is_terminal && given == message.descriptors.end()) return error("a stream is missing");
       streams.standard[i] = is_terminal ? terminal_.get() : (given++)->get();
     }
-    EGRET_ASSIGN(command_, start_command(plan_, streams));
+    EGRET_ASSIGN(command_, start_command(plan_, streams, gauges_));
     return egret_.send(Say::ready);
   }
 
@@ -143,6 +162,7 @@ class Init {
 
   const SandboxPlan& plan_;
   const Channel& egret_;
+  Gauges gauges_;
   Fd terminal_;
   std::optional<tcflag_t> watched_modes_;
   bool in_foreground_ = false;
@@ -152,9 +172,10 @@ class Init {
 
 }  // namespace
 
-void run_init(const SandboxPlan& plan, const Channel& egret,
+void run_init(const SandboxPlan& plan, const Channel& egret, Quotas quotas,
               const std::function<void()>& before_exit) {
-  if (const Status ran = Init(plan, egret).run(); !ran) egret.send_failure(ran.error());
+  if (const Status ran = Init(plan, egret, std::move(quotas)).run(); !ran)
+    egret.send_failure(ran.error());
   if (before_exit) before_exit();
   ::_exit(EXIT_SUCCESS);
 }

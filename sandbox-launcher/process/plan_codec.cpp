@@ -21,12 +21,15 @@ void each_field(Record& record, Visitor& visit) {
     auto& [kind, path, is_pattern, file, reason] = record;
     all(kind, path, is_pattern, file, reason);
   } else if constexpr (std::is_same_v<Type, SandboxPlan>) {
-    auto& [command, workspace, folder, environment, nested, mounts, links, covers, files,
+    auto& [command, workspace, folder, environment, nested, bounds, mounts, links, covers, files,
            home_files, git_folders, git_baselines, backend, image, container_folders, policy_files,
            warnings] = record;
     // The launcher has written the files in HOME already.
-    all(command, workspace, folder, environment, nested, mounts, links, covers, files, git_folders,
-        git_baselines, backend, image, container_folders, policy_files, warnings);
+    all(command, workspace, folder, environment, nested, bounds, mounts, links, covers, files,
+        git_folders, git_baselines, backend, image, container_folders, policy_files, warnings);
+  } else if constexpr (std::is_same_v<Type, Bounds>) {
+    auto& [memory, pids, kills] = record;
+    all(memory, pids, kills);
   } else if constexpr (std::is_same_v<Type, Image>) {
     auto& [engine, name, id, variables] = record;
     all(engine, name, id, variables);

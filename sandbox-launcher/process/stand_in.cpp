@@ -27,13 +27,14 @@ std::optional<std::string> notice_kind(Say what) {
 
 class StandIn {
  public:
-  StandIn(const Channel& helper, const Channel& init,
-          const std::function<void(const Notice&)>& notify, const Signals& signals)
-      : helper_(helper), init_(init), notify_(notify), signals_(signals) {}
+  StandIn(const Channel& helper, const Channel& init, const Observer& observer,
+          const Signals& signals)
+      : helper_(helper), init_(init), observer_(observer), signals_(signals) {}
 
   Result<int> run(Detours detours) {
     if (terminal_.present()) EGRET_TRY(join_terminals(std::move(detours.terminal)));
     EGRET_TRY(start(detours));
+    observer_.started();
     while (!finished_) {
       EGRET_TRY(wait_once(detours.init_can_be_stopped));
       if (detours.init_can_be_stopped) EGRET_TRY(check_init_listens());
@@ -41,7 +42,7 @@ class StandIn {
     // Init spoke before it ended, and so before the helper did.
     while (!init_closed_) EGRET_TRY(hear_init());
     terminal_.flush();
-    if (!status_) return error("the sandbox was killed from outside");
+    if (!status_) return Error{"the sandbox was killed from outside", ended_from_outside};
     if (!WIFSIGNALED(*status_)) return WEXITSTATUS(*status_);
 
     // A script that runs egret would have had this Ctrl-C too, were the terminal not raw.
@@ -151,6 +152,8 @@ class StandIn {
   Status hear_init() {
     EGRET_ASSIGN(const Message message, init_.receive());
     if (message.what == Say::exited) status_ = message.number;
+    if (message.what == Say::over_limit)
+      observer_.over_limit(message.number == 0 ? Resource::memory : Resource::pids);
     if (message.what == Say::caught_up) --changes_under_way_;
     if (message.what == Say::wants_keys) terminal_.want();
     if (message.what == Say::stopped && !finished_) follow_stop(message.number);
@@ -182,7 +185,7 @@ class StandIn {
     finished_ = message.what == Say::finished;
     if (const auto kind = notice_kind(message.what)) {
       terminal_.release();  // So that the lines of the notice come out straight.
-      notify_({.kind = *kind, .message = message.text});
+      observer_.notice({.kind = *kind, .message = message.text});
     }
     return {};
   }
@@ -198,7 +201,7 @@ class StandIn {
 
   const Channel& helper_;
   const Channel& init_;
-  const std::function<void(const Notice&)>& notify_;
+  const Observer& observer_;
   const Signals& signals_;
   Terminal terminal_;
   std::optional<int> status_;
@@ -214,12 +217,11 @@ class StandIn {
 
 }  // namespace
 
-Result<int> stand_in_for_command(const HelperProcess& helper,
-                                 const std::function<void(const Notice&)>& notify,
+Result<int> stand_in_for_command(const HelperProcess& helper, const Observer& observer,
                                  Detours detours) {
   const Signals signals;
   if (signals.fd() < 0) return system_error("cannot take over signals");
-  auto status = StandIn(helper.control(), helper.init(), notify, signals).run(std::move(detours));
+  auto status = StandIn(helper.control(), helper.init(), observer, signals).run(std::move(detours));
   ::shutdown(helper.control().fd(), SHUT_RDWR);  // After an error, something may still be running.
   return status;
 }

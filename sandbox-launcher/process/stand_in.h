@@ -17,8 +17,7 @@ struct Detours {
 
 // Has init start the command, and plays its part towards the operator's shell until the helper
 // says that nothing is left. The contract is that of Sandbox::run.
-Result<int> stand_in_for_command(const HelperProcess& helper,
-                                 const std::function<void(const Notice&)>& notify,
+Result<int> stand_in_for_command(const HelperProcess& helper, const Observer& observer,
                                  Detours detours = {});
 
 }  // namespace egret::sandbox

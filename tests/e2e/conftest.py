@@ -2,12 +2,14 @@ import os
 
 import pytest
 from harness.certificates import Authority
+from harness.dashboard import Dashboard
 from harness.dns import NameServer
 from harness.egret import KEY, Egret
 from harness.faults import Faults
 from harness.inside import Inside
 from harness.origin import Origin
 from harness.served import Served
+from harness.terminal import Terminal
 
 pytest_plugins = ["harness.engine", "harness.matrix"]
 
@@ -71,6 +73,13 @@ def origin(authority):
 
 
 @pytest.fixture
+def terminal(egret):
+    operator = Terminal(egret)
+    yield operator
+    operator.hang_up()
+
+
+@pytest.fixture
 def faults(tmp_path):
     return Faults(tmp_path)
 
@@ -98,6 +107,16 @@ def keyed(egret, origin):
 
 
 @pytest.fixture
+def governed(egret, origin):
+    """Writes a policy with these sections, for the agent `coder` and its $API_KEY."""
+    egret.env["REAL_KEY"] = KEY
+    credential = 'credentials: {API_KEY: {hosts: [api.example.test], source: "env:REAL_KEY"}}'
+    return lambda *sections: egret.write_policy(
+        "name: coder", credential, origin.upstream(), *sections
+    )
+
+
+@pytest.fixture
 def inside(keyed):
     """A live run of that user's. It must end cleanly, which under a sanitizer checks for leaks."""
     run = Inside(keyed)
@@ -105,6 +124,14 @@ def inside(keyed):
     if run.process.returncode is None:
         said = run.finish()
         assert run.process.returncode == 0 and "internal error" not in said, said
+
+
+@pytest.fixture
+def dashboard(egret):
+    egret.env["REAL_KEY"] = KEY  # For the runs that it starts.
+    started = Dashboard(egret)
+    yield started
+    started.stop()
 
 
 @pytest.fixture

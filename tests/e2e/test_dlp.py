@@ -378,7 +378,6 @@ def test_a_rule_can_have_hashes_recorded_or_bodies_kept(egret, origin):
     ("section", "message"),
     [
         ("dlp: {secrets: block}", "deny"),
-        ("dlp: {pii: ask}", "does not support `ask`"),
         ("dlp: {pii: {kinds: [cards]}}", 'unknown kind "cards"'),
         ("dlp: {patterns: {a: '(b'}}", "cannot take this pattern"),
         ("dlp: {patterns: {a: 'b*'}}", "cannot take this pattern"),

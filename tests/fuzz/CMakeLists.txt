@@ -31,6 +31,7 @@ endfunction()
 
 fuzz_sources(codec proxy/codec/http* proxy/limits)
 fuzz_sources(socks proxy/codec/socks5 proxy/codec/login)
+fuzz_sources(usage proxy/usage/model_message)
 fuzz_sources(dns proxy/server/dns_message)
 fuzz_sources(tls tls-mitm/client_hello tls-mitm/tls_stream)
 fuzz_sources(git sandbox-launcher/git/config sandbox-launcher/host_path)

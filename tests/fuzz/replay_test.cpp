@@ -45,6 +45,7 @@ TEST(Replay, Rules) { replay("rules", rules); }
 TEST(Replay, Scrub) { replay("scrub", scrub); }
 TEST(Replay, Socks) { replay("socks", socks); }
 TEST(Replay, Tokens) { replay("tokens", tokens); }
+TEST(Replay, Usage) { replay("usage", usage); }
 TEST(Replay, WebSocket) { replay("websocket", websocket); }
 
 }  // namespace

@@ -16,6 +16,7 @@ bool rules(std::string_view bytes);
 bool scrub(std::string_view bytes);
 bool socks(std::string_view bytes);
 bool tokens(std::string_view bytes);
+bool usage(std::string_view bytes);
 bool websocket(std::string_view bytes);
 
 }  // namespace egret::fuzz

@@ -96,7 +96,7 @@ Status take_on(std::string_view text) {
                                    const Channel& orders) {
   const Fd last_call(::eventfd(0, EFD_CLOEXEC));
   const auto relay = std::async(std::launch::async, run_relay, orders.fd(), last_call.get());
-  run_init(plan, egret, [&] {
+  run_init(plan, egret, {}, [&] {
     ::kill(-1, SIGKILL);  // All that is in the container, as the kernel is about to do.
     ::eventfd_write(last_call.get(), 1);
     relay.wait_for(std::chrono::seconds(2));
@@ -131,7 +131,7 @@ Status become_init(const Channel& helper) {
     while (sockets.hand_out_socket()) {
     }
   });
-  run_init(plan, egret);
+  run_init(plan, egret, Quotas::of_container(plan.bounds));
 }
 
 }  // namespace

@@ -111,7 +111,26 @@ class Egret:
         (record,) = wait_until(ended, "it has ended")
         return record
 
+    def listing(self, *words):
+        """What a command prints with --json."""
+        return [json.loads(line) for line in self(*words, "--json").stdout.splitlines()]
+
+    def held(self, count=1):
+        """The requests that wait for approval, once they are that many."""
+
+        def listed():
+            found = self.listing("approvals")
+            return [found] if len(found) == count else None
+
+        return wait_until(listed, f"{count} requests are held")[0]
+
+    def detach(self, *words, **options):
+        """Starts `egret run -d WORDS...`, and returns the run's id."""
+        return self("run", "-d", *words, **options).stdout.strip()
+
     def close(self):
+        if any(self.state.glob("history/*.log")):
+            self("kill", "--all", status=None)
         for process in self._started:
             if process.returncode is None:
                 process.kill()

@@ -1,14 +1,17 @@
 """Real servers from conda-forge, on the loopback of the tests' own network."""
 
 import contextlib
+import json
 import os
+import re
 import shutil
 import socket
 import subprocess
+import urllib.request
 
 import pytest
 
-from .egret import wait_until
+from .egret import PATIENCE, wait_until
 from .matrix import TOOLS
 
 
@@ -101,3 +104,61 @@ class HashicorpVault:
         done = subprocess.run([self.program, *words], env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
+
+
+class Ntfy:
+    """With `private`, only the user `egret` has access, but for writing to reply topics."""
+
+    def __init__(self, folder, private=False):
+        self.folder, self.url = folder, f"http://127.0.0.1:{free_port()}"
+        self.program = conda_program("ntfy", "ntfy")
+        self.env = {"HOME": str(folder), "NTFY_CONFIG_FILE": str(folder / "ntfy.yml")}
+        self.private, self.token = private, None
+        settings = {
+            "listen-http": self.url.removeprefix("http://"),
+            "visitor-request-limit-exempt-hosts": "127.0.0.1",
+        }
+        if private:
+            settings |= {"auth-file": str(folder / "users.db"), "auth-default-access": "deny-all"}
+        (folder / "ntfy.yml").write_text(json.dumps(settings))
+
+    @contextlib.contextmanager
+    def serve(self):
+        command = [self.program, "serve"]
+        with running(command, self.env, self.folder, lambda: self._ask("/v1/health")):
+            if self.private:
+                self._manage("user", "add", "--role=admin", "egret")
+                self._manage("access", "everyone", "*-reply", "write-only")
+                self.token = re.search(r"tk_\w+", self._manage("token", "add", "egret"))[0]
+            yield self
+
+    def messages(self, topic, count):
+        """All that the topic has had, once it is at least that many."""
+
+        def polled():
+            found = [json.loads(line) for line in self._ask(f"/{topic}/json?poll=1").splitlines()]
+            return found if len(found) >= count else None
+
+        return wait_until(polled, f"{topic} has {count} messages")
+
+    @staticmethod
+    def tap(message, label):
+        """Does what the app does when that button is pressed."""
+        (action,) = [action for action in message["actions"] if action["label"] == label]
+        request = urllib.request.Request(
+            action["url"], action["body"].encode(), method=action["method"]
+        )
+        urllib.request.urlopen(request, timeout=PATIENCE).close()
+
+    def _ask(self, path):
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        with urllib.request.urlopen(
+            urllib.request.Request(self.url + path, None, headers)
+        ) as answer:
+            return answer.read()
+
+    def _manage(self, *words):
+        env = {**self.env, "NTFY_PASSWORD": "a made-up password"}
+        done = subprocess.run([self.program, *words], env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout + done.stderr

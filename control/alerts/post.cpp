@@ -1,0 +1,77 @@
+#include "control/alerts/post.h"
+
+#include "proxy/origin/own_requests.h"
+
+namespace egret::control {
+namespace {
+
+constexpr std::size_t max_queued_letters = 64;
+constexpr std::chrono::seconds delivery_time{10};
+constexpr auto retry_pauses = std::to_array({std::chrono::seconds(1), std::chrono::seconds(5)});
+constexpr int lasting_refusal = EACCES;
+
+}  // namespace
+
+vault::WebRequest Post::request_to(const Outlet& outlet, std::string method, vault::Url url) {
+  vault::WebRequest request{std::move(method), std::move(url)};
+  if (outlet.token) {
+    Secret value("Bearer ");
+    value.append(outlet.token->reveal());
+    request.headers.push_back({"Authorization", std::move(value)});
+  }
+  return request;
+}
+
+void Post::send(std::shared_ptr<const Outlets> outlets, const Outlet& outlet, std::string json) {
+  Queue& queue = queues_[outlet.url.text() + outlet.topic];
+  queue.server = outlet.url.destination.authority();  // The rest of a URL may be a secret.
+  if (queue.letters.size() == max_queued_letters) return fail(queue, "too many are waiting");
+  queue.letters.push_back({std::move(outlets), &outlet, std::move(json)});
+  if (queue.letters.size() == 1) carriers_.spawn(empty(queue));
+}
+
+net::Task<> Post::empty(Queue& queue) {
+  for (; !queue.letters.empty(); queue.letters.pop_front()) {
+    Status sent = co_await try_once(queue.letters.front());
+    for (const auto pause : retry_pauses) {
+      if (sent || sent.error().code == lasting_refusal) break;
+      co_await net::sleep_for(pause);
+      sent = co_await try_once(queue.letters.front());
+    }
+    if (sent) queue.has_failed = false;
+    if (!sent) fail(queue, sent.error().message);
+  }
+}
+
+net::Task<Status> Post::try_once(const Letter& letter) {
+  vault::WebRequest request = request_to(*letter.outlet, "POST", letter.outlet->url);
+  request.add("Content-Type", "application/json");
+  request.body = Secret(letter.json);
+  auto fetching = proxy::fetch_own(request, letter.outlets->upstream, letter.outlets->roots);
+  const auto response = co_await net::within(delivery_time, std::move(fetching));
+  if (!response) co_return error("it did not answer within {}s", delivery_time.count());
+  if (!*response) co_return Error{response->error().message};
+  const int status = (*response)->status;
+  if (status < 300) co_return Status();
+  co_return Error{fmt::format("it answered with status {}", status),
+                  status < 500 && status != 429 ? lasting_refusal : 0};
+}
+
+net::Task<> Post::until_all_is_sent() {
+  while (carriers_.size() > 0) co_await carriers_.one_ends();
+}
+
+void Post::give_up() {
+  carriers_.cancel();
+  for (auto& entry : queues_) {
+    if (!entry.second.letters.empty())
+      fail(entry.second, "it did not take it before the run ended");
+  }
+}
+
+void Post::fail(Queue& queue, std::string_view cause) {
+  if (std::exchange(queue.has_failed, true)) return;
+  complain_(fmt::format("a notification to {} was not sent: {}", queue.server, cause));
+}
+
+}  // namespace egret::control

@@ -1,0 +1,248 @@
+#include "proxy/oversight/spending.h"
+
+#include "base/crypto.h"
+
+namespace egret::proxy {
+namespace {
+
+using policy::Measure;
+
+std::string count_name_of(const policy::Rate& rate) {
+  return "rate-" + sha256(rate.subject + "\n" + rate.cap.text).hex().substr(0, 16);
+}
+
+}  // namespace
+
+Spending::Spending(std::string agent, const Path& state_folder, bool is_served, Newsdesk& news,
+                   KillSwitch& kill_switch)
+    : agent_(std::move(agent)),
+      is_served_(is_served),
+      news_(news),
+      kill_switch_(kill_switch),
+      counts_(state_folder, agent_, is_served) {}
+
+Status Spending::check(const policy::Policy& policy) {
+  const std::scoped_lock lock(mutex_);
+  const auto rewrite = [](Window&) { return true; };
+  for (const Measure measure : policy::measures) {
+    if (const auto& cap = policy.limits.cap(measure))
+      EGRET_TRY(counts_.visit(name_of(measure), *cap, rewrite));
+  }
+  for (const policy::Rate& rate : policy.rates)
+    EGRET_TRY(counts_.visit(count_name_of(rate), rate.cap, rewrite));
+  return {};
+}
+
+void Spending::adopt(const policy::Limits& limits) {
+  const std::scoped_lock lock(mutex_);
+  limits_ = std::make_shared<const policy::Limits>(limits);
+}
+
+std::shared_ptr<const policy::Limits> Spending::limits() const {
+  const std::scoped_lock lock(mutex_);
+  return limits_;
+}
+
+Spending::Refusal Spending::objection(Rates rates, std::uint64_t upload) {
+  const std::scoped_lock lock(mutex_);
+  return test_all(rates, upload);
+}
+
+// Each count is tested again as it is taken, since another gateway may have come between.
+Spending::Refusal Spending::admit(Rates rates, std::uint64_t upload) {
+  const std::scoped_lock lock(mutex_);
+  if (auto refusal = test_all(rates, upload)) return refusal;
+  for (const policy::Rate* rate : rates) {
+    if (auto refusal = test_rate(*rate, true)) return refusal;
+  }
+  if (auto refusal = take(Measure::requests, 1)) return refusal;
+  return take(Measure::upload, upload);
+}
+
+Spending::Refusal Spending::admit_upload(std::uint64_t size) {
+  const std::scoped_lock lock(mutex_);
+  return take(Measure::upload, size);
+}
+
+Spending::Refusal Spending::objection_to_model_use() {
+  const std::scoped_lock lock(mutex_);
+  return test_model_use();
+}
+
+void Spending::add_usage(std::uint64_t tokens, std::uint64_t cost) {
+  const std::scoped_lock lock(mutex_);
+  debts_[Measure::tokens] += tokens;
+  debts_[Measure::cost] += cost;
+  pay_debts();  // If that fails, so does the next request's try.
+}
+
+Denial Spending::note_breach(std::string_view name, const policy::Cap& cap) {
+  const std::scoped_lock lock(mutex_);
+  if (name == "max_duration") reported_.erase(fmt::format("{} {}", name, cap.text));
+  return breach(name, cap, "");
+}
+
+void Spending::note_near(std::string_view name, const policy::Cap& cap, const std::string& used) {
+  const std::scoped_lock lock(mutex_);
+  warn(name, cap, used);
+}
+
+std::vector<Spending::Reading> Spending::readings() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Reading> all;
+  for (const Measure measure : policy::measures) {
+    const auto& cap = limits_->cap(measure);
+    if (!cap) continue;
+    static_cast<void>(counts_.visit(name_of(measure), *cap, [&](Window& window) {
+      all.push_back({measure, *cap, window.total()});
+      return false;
+    }));
+  }
+  return all;
+}
+
+// A request that a rate holds back would not have been sent, so it breaches nothing.
+Spending::Refusal Spending::test_all(Rates rates, std::uint64_t upload) {
+  for (const policy::Rate* rate : rates) {
+    if (auto refusal = test_rate(*rate, false)) return refusal;
+  }
+  if (auto refusal = test_model_use()) return refusal;
+  if (auto refusal = test(Measure::requests, 1)) return refusal;
+  return test(Measure::upload, upload);
+}
+
+Spending::Refusal Spending::test_model_use() {
+  if (auto refusal = pay_debts()) return refusal;
+  if (auto refusal = test(Measure::tokens, 1)) return refusal;
+  return test(Measure::cost, 1);
+}
+
+Spending::Refusal Spending::test(Measure measure, std::uint64_t amount) {
+  const auto& cap = limits_->cap(measure);
+  if (!cap || amount == 0) return std::nullopt;
+  Window seen;
+  const Status read = counts_.visit(name_of(measure), *cap, [&seen](Window& window) {
+    seen = window;
+    return false;
+  });
+  return read ? refusal_at(seen, measure, amount) : unavailable(read.error());
+}
+
+Spending::Refusal Spending::take(Measure measure, std::uint64_t amount) {
+  const auto& cap = limits_->cap(measure);
+  if (!cap || amount == 0) return std::nullopt;
+  Window before;
+  const Status kept = counts_.visit(name_of(measure), *cap, [&](Window& window) {
+    before = window;
+    window.add(amount);
+    return before.has_room(amount, *cap);
+  });
+  if (!kept) return unavailable(kept.error());
+  if (auto refusal = refusal_at(before, measure, amount)) return refusal;
+  warn_if_near(measure, before.total(), before.total() + amount);
+  return std::nullopt;
+}
+
+Spending::Refusal Spending::test_rate(const policy::Rate& rate, bool counts) {
+  Refusal refusal;
+  const Status kept = counts_.visit(count_name_of(rate), rate.cap, [&](Window& window) {
+    if (window.has_room(1, rate.cap)) {
+      window.add(1);
+      return counts;
+    }
+    refusal = {.reason = "limit",
+               .detail = fmt::format("\"{}\" has a rate of {}", rate.subject, rate.cap.text),
+               .status = 429,
+               .rule = rate.subject,
+               .retry_after = window.wait_for_room(1, rate.cap)};
+    return false;
+  });
+  return kept ? refusal : unavailable(kept.error());
+}
+
+Spending::Refusal Spending::pay_debts() {
+  for (auto& [measure, debt] : debts_) {
+    const auto& cap = limits_->cap(measure);
+    if (!cap) debt = 0;
+    if (debt == 0) continue;
+    std::uint64_t before = 0;
+    std::uint64_t after = 0;
+    const Status kept = counts_.visit(name_of(measure), *cap, [&, amount = debt](Window& window) {
+      before = window.total();
+      window.add(amount);
+      after = window.total();
+      return true;
+    });
+    if (!kept) return unavailable(kept.error());
+    debt = 0;
+    warn_if_near(measure, before, after);
+    if (after > cap->amount) breach(name_of(measure), *cap, amount_text(measure, after));
+  }
+  return std::nullopt;
+}
+
+Spending::Refusal Spending::refusal_at(const Window& window, Measure measure,
+                                       std::uint64_t amount) {
+  const policy::Cap& cap = limits_->cap(measure).value();
+  if (window.has_room(amount, cap)) return std::nullopt;
+  Denial denial = breach(name_of(measure), cap, amount_text(measure, window.total()));
+  if (kill_switch_.degree() != KillSwitch::Degree::killed)
+    denial.retry_after = window.wait_for_room(amount, cap);
+  return denial;
+}
+
+void Spending::warn_if_near(Measure measure, std::uint64_t before, std::uint64_t after) {
+  const policy::Cap& cap = limits_->cap(measure).value();
+  if (before < cap.warning_mark() && after >= cap.warning_mark())
+    warn(name_of(measure), cap, amount_text(measure, after));
+}
+
+void Spending::warn(std::string_view name, const policy::Cap& cap, const std::string& used) {
+  if (!is_news(fmt::format("80% of {}", name), cap)) return;
+  report(News::Kind::budget, name, cap, used, "warn",
+         fmt::format("80% of {} is used: {} of {}", name, used, cap.text));
+}
+
+Denial Spending::breach(std::string_view name, const policy::Cap& cap, std::string_view used) {
+  Denial denial{"limit", fmt::format("the agent has reached its limit, {}: {}", name, cap.text)};
+  const bool kills = limits_->kills && !is_served_;
+  const bool has_killed = kills && kill_switch_.set(KillSwitch::Degree::killed, denial);
+  if (is_news(std::string(name), cap) || has_killed)
+    report(News::Kind::limit, name, cap, used, kills ? "kill" : "deny", denial.detail);
+  return denial;
+}
+
+// The cause names the operator's files, so it is for the log and not for the agent.
+Denial Spending::unavailable(const Error& cause) {
+  const policy::Cap once_a_minute{.period = std::chrono::minutes(1)};
+  if (is_news("unavailable", once_a_minute))
+    report(News::Kind::limit, "", {}, "", "unavailable", "requests are refused: " + cause.message);
+  return {"limit_unavailable", "what the agent has used of its limits cannot be counted", 503};
+}
+
+// Once, or once in each of the cap's periods.
+bool Spending::is_news(std::string subject, const policy::Cap& cap) {
+  const Window::Time now = Window::now();
+  const auto [entry, is_first] = reported_.try_emplace(subject.append(" ").append(cap.text), now);
+  if (!is_first && (cap.period.count() == 0 || now - entry->second < cap.period)) return false;
+  entry->second = now;
+  return true;
+}
+
+void Spending::report(News::Kind kind, std::string_view name, const policy::Cap& cap,
+                      std::string_view used, std::string_view action, std::string text) {
+  news_.log().record(agent_, "limit",
+                     {{"limit", name},
+                      {"max", std::string_view(cap.text)},
+                      {"used", used},
+                      {"action", action},
+                      {"detail", std::string_view(text)}});
+  News news{kind, agent_, std::move(text)};
+  news.details.set("limit", std::string(name));
+  news.details.set("max", cap.text);
+  news.details.set("used", std::string(used));
+  news.details.set("action", std::string(action));
+  news_.post(std::move(news));
+}
+
+}  // namespace egret::proxy

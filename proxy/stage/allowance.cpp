@@ -1,0 +1,62 @@
+#include "proxy/stage/allowance.h"
+
+#include <algorithm>
+
+#include "proxy/agent.h"
+
+namespace egret::proxy {
+namespace {
+
+std::optional<std::uint64_t> known_upload_size(const Request& request) {
+  const http::Extent& body = request.head.body;
+  if (request.body) return request.body->size();
+  if (body.is_empty() || body.kind == http::Extent::Kind::sized) return body.size;
+  return std::nullopt;
+}
+
+std::vector<const policy::Rate*> rates_for(const Request& request) {
+  std::vector<const policy::Rate*> rates;
+  for (const policy::Rate& rate : request.agent->policy.rates) {
+    const auto applies_as = [&](std::string_view method) {
+      return rate.applies_to(request.query_as(method), request.decision);
+    };
+    if (applies_as(request.method()) || std::ranges::any_of(request.other_methods, applies_as))
+      rates.push_back(&rate);
+  }
+  return rates;
+}
+
+class UploadCount final : public BodyFilter {
+ public:
+  explicit UploadCount(Spending& spending) : spending_(spending) {}
+
+  Result<std::string_view> pass(std::string_view bytes, bool /*last*/) override {
+    if (auto denial = spending_.admit_upload(bytes.size())) return Error{denial->detail, EDQUOT};
+    return bytes;
+  }
+
+ private:
+  Spending& spending_;
+};
+
+}  // namespace
+
+bool Allowance::holds(const Request& request) const {
+  return post_ == Post::after_approval || request.decision.asks();
+}
+
+net::Task<std::optional<Denial>> Allowance::wait(Request& request, Journal& /*journal*/) const {
+  Spending& spending = request.agent->oversight->spending;
+  const auto rates = rates_for(request);
+  const std::uint64_t size = known_upload_size(request).value_or(0);
+  co_return post_ == Post::after_approval ? spending.admit(rates, size)
+                                          : spending.objection(rates, size);
+}
+
+std::unique_ptr<BodyFilter> Allowance::watch_upload(const Request& request,
+                                                    Findings& /*findings*/) const {
+  if (known_upload_size(request)) return nullptr;
+  return std::make_unique<UploadCount>(request.agent->oversight->spending);
+}
+
+}  // namespace egret::proxy
