@@ -74,11 +74,6 @@ void answer_caller(int listener, const std::function<Message(const Message&)>& a
   static_cast<void>(send_message(caller, reply, soon()));  // The caller may have given up.
 }
 
-bool is_listened_at(const Path& socket) {
-  const auto connected = connect_to(socket);
-  return connected || (connected.error().code != ECONNREFUSED && connected.error().code != ENOENT);
-}
-
 Result<Message> call(const Path& socket, const Message& request, std::chrono::seconds patience) {
   const Deadline deadline = Deadline::clock::now() + patience;
   EGRET_ASSIGN(const Fd connection, connect_to(socket));

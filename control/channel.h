@@ -26,9 +26,6 @@ inline std::vector<std::string> list_in(const Message& message, std::string_view
 // Answers one caller, if one is waiting. A caller that says nothing is given up after a second.
 void answer_caller(int listener, const std::function<Message(const Message&)>& answer);
 
-// False only if nothing listens there any more.
-bool is_listened_at(const Path& socket);
-
 Result<Message> call(const Path& socket, const Message& request, std::chrono::seconds patience);
 
 }  // namespace egret::control

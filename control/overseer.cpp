@@ -162,8 +162,8 @@ net::Time Overseer::keep_time_of(Charge& charge) {
                               oversight.spending.note_breach("max_duration", *cap));
     ways_.review();
   }
-  if (was_out && !charge.is_out_of_time && oversight.kill_switch.degree() == Degree::expired)
-    oversight.kill_switch.reset(Degree::expired);
+  if (was_out && !charge.is_out_of_time) oversight.kill_switch.reset(Degree::expired);
+  if (ways_.end_sandbox) alarm_.set(oversight.spending.limits()->kills ? end : net::Time::max());
   return charge.is_out_of_time ? net::Time::max() : charge.is_near_end ? end : near_end;
 }
 
@@ -200,20 +200,21 @@ Result<Message> Overseer::obey(const Message& order) {
   if (command == "answer" || command == "check_answer") return take_answer(order);
   if (command == "kill" || command == "stop" || command == "resume") return change_state(order);
   if (command != "status" && command != "approvals")
-    return Error{"it is an older egret, and cannot do that", ENOTSUP};
+    return error("it is an older egret, and cannot do that");
+  Message answer;
+  answer.set("rows", command == "status" ? rows() : prompts());
+  return answer;
+}
 
+std::vector<std::string> Overseer::prompts() const {
   std::vector<std::string> lines;
-  if (command == "status") lines = rows();
   for (const auto& entry : charges_) {
-    if (command != "approvals") break;
     for (Message& prompt : entry.second.oversight->approvals.pending()) {
       prompt.set("run", run_);
       lines.push_back(prompt.json());
     }
   }
-  Message answer;
-  answer.set("rows", std::move(lines));
-  return answer;
+  return lines;
 }
 
 Result<Message> Overseer::take_answer(const Message& order) {
@@ -240,23 +241,26 @@ Result<Message> Overseer::change_state(const Message& order) {
 
   const bool stops_all = command == "stop" && only.empty();
   if (stops_all) begin_stopping(order);
+  Status kept;
   for (auto& [agent, charge] : charges_) {
     if (stops_all || (!only.empty() && agent != only)) continue;
-    proxy::KillSwitch& kill_switch = charge.oversight->kill_switch;
-    if (command == "kill")
-      kill_switch.set(Degree::killed, {"killed", "the operator killed the agent"});
-    if (command == "stop")
-      kill_switch.set(Degree::stopped, {"stopped", "the operator stopped the agent"});
-    if (command != "resume") continue;
-    kill_switch.reset(Degree::killed);
-    charge.since = net::Clock::now();
+    proxy::Oversight& oversight = *charge.oversight;
+    if (command == "resume" && oversight.kill_switch.degree() != Degree::off)
+      charge.since = net::Clock::now();
+    Status done = command == "resume"
+                      ? oversight.resume()
+                      : oversight.halt(command == "kill" ? Degree::killed : Degree::stopped);
+    if (!done) kept = std::move(done);
   }
+  keep_time();
   enforce_kill();
   ways_.review();
   for (const auto& entry : charges_) {
     if (only.empty() || entry.first == only) note_order(entry.first, order);
   }
-  return Message();
+  if (kept) return Message();
+  return error("{}{}", command == "resume" ? "" : "it is refused, but only until `serve` ends: ",
+               kept.error().message);
 }
 
 // A second SIGTERM would cut a draining `serve` short.

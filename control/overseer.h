@@ -7,6 +7,7 @@
 
 #include "control/alerts/notifier.h"
 #include "control/channel.h"
+#include "control/wake_up_call.h"
 #include "proxy/oversight/oversight.h"
 
 namespace egret::control {
@@ -54,6 +55,7 @@ class Overseer {
   void enforce_kill();
   Message row_of(const std::string& agent, const Charge& charge) const;
 
+  std::vector<std::string> prompts() const;
   Result<Message> obey(const Message& order);
   Result<Message> take_answer(const Message& order);
   Result<Message> change_state(const Message& order);
@@ -64,6 +66,7 @@ class Overseer {
   const std::shared_ptr<proxy::Newsdesk> news_;
   Notifier notifier_;  // The thread's.
   Ways ways_;
+  WakeUpCall alarm_;  // An agent can have egret suspended, by stopping its own command.
 
   std::recursive_mutex mutex_;
   std::map<std::string, Charge, std::less<>> charges_;

@@ -1,3 +1,4 @@
+// Knowing a run's process without a word to it, since it may be suspended.
 #pragma once
 
 #include <sys/types.h>
@@ -6,12 +7,19 @@
 
 namespace egret::control {
 
-// The process that listens at a socket just now. The kernel names it, and a descriptor holds it,
-// so a signal can reach no process that is given its id later.
+// Writes this process's id in `file`, and locks that until the result is closed or the process
+// dies.
+Result<Fd> hold_life_lock(const Path& file);
+
+// False only if nobody holds it any more.
+bool is_life_lock_held(const Path& file);
+
+// The holder of such a lock. Its id is believed only while the lock is held, and from then on a
+// descriptor stands for it. So a signal can reach no other process that is given the id later.
 class Peer {
  public:
-  // Fails if nothing listens, or what does is in a PID namespace that this process cannot see.
-  static Result<Peer> at(const Path& socket);
+  // Fails if it has ended, or is in another PID namespace.
+  static Result<Peer> holding(const Path& file);
 
   bool is_suspended() const;
   Status signal(int number) const;

@@ -93,7 +93,7 @@ void bury(const Path& state_folder, const std::string& id) {
   const Path history = history_folder(state_folder);
   if (make_private_folder(history))
     std::ignore = ::link(file_in(runs, id, "json").c_str(), file_in(history, id, "json").c_str());
-  remove_files(runs, id, {"json", "sock", "ctl"});
+  remove_files(runs, id, {"json", "sock", "ctl", "lock"});
 }
 
 }  // namespace
@@ -103,6 +103,7 @@ Result<std::unique_ptr<Registration>> Registration::open(const Path& state_folde
   const Path folder = runs_folder(state_folder);
   EGRET_TRY(make_private_folder(folder));
   auto registration = std::make_unique<Registration>(state_folder, run.id);
+  EGRET_ASSIGN(registration->life_lock_, hold_life_lock(file_in(folder, run.id, "lock")));
   EGRET_ASSIGN(registration->listener_, listen_at(file_in(folder, run.id, "sock")));
   EGRET_ASSIGN(registration->urgent_listener_, listen_at(urgent_socket(state_folder, run)));
   EGRET_TRY(registration->update(run));
@@ -114,7 +115,7 @@ Registration::Registration(Path state_folder, std::string id)
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
 Registration::~Registration() {
-  remove_files(runs_folder(state_folder_), id_, {"json", "sock", "ctl"});
+  remove_files(runs_folder(state_folder_), id_, {"json", "sock", "ctl", "lock"});
 }
 
 Status Registration::update(const LiveRun& run) const {
@@ -185,7 +186,11 @@ Result<std::vector<LiveRun>> all_runs(const Path& state_folder) {
 }
 
 bool is_live(const Path& state_folder, const LiveRun& run) {
-  return is_listened_at(file_in(runs_folder(state_folder), run.id, "sock"));
+  return is_life_lock_held(file_in(runs_folder(state_folder), run.id, "lock"));
+}
+
+Result<Peer> process_of(const Path& state_folder, const LiveRun& run) {
+  return Peer::holding(file_in(runs_folder(state_folder), run.id, "lock"));
 }
 
 Path urgent_socket(const Path& state_folder, const LiveRun& run) {

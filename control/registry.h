@@ -1,7 +1,7 @@
 // The runs of a state folder. A live one has `runs/ID.json`, which describes it, and two sockets:
 // `runs/ID.sock` for what may take time, such as a reload, and `runs/ID.ctl` for what must not.
-// A socket is the proof of life, so no stored process id is ever trusted. When a run ends, its
-// entry moves to `history/`, which also has the output of detached runs.
+// The lock on `runs/ID.lock` is the proof of life. When a run ends, its entry moves to `history/`,
+// which also has the output of detached runs.
 #pragma once
 
 #include <memory>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "control/channel.h"
+#include "control/peer.h"
 
 namespace egret::control {
 
@@ -43,6 +44,7 @@ class Registration {
  private:
   Path state_folder_;
   std::string id_;
+  Fd life_lock_;
   Fd listener_;
   Fd urgent_listener_;
 };
@@ -59,6 +61,8 @@ Result<std::vector<LiveRun>> live_runs(const Path& state_folder);
 Result<std::vector<LiveRun>> all_runs(const Path& state_folder);
 
 bool is_live(const Path& state_folder, const LiveRun& run);
+
+Result<Peer> process_of(const Path& state_folder, const LiveRun& run);
 
 Path urgent_socket(const Path& state_folder, const LiveRun& run);
 

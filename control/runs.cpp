@@ -9,7 +9,6 @@
 
 #include "base/environment.h"
 #include "base/text.h"
-#include "control/peer.h"
 
 namespace egret::control {
 namespace {
@@ -25,16 +24,13 @@ Message order_from(const Actor& actor, std::string command) {
 }
 
 bool is_suspended(const Path& state_folder, const LiveRun& run) {
-  const auto peer = Peer::at(urgent_socket(state_folder, run));
+  const auto peer = process_of(state_folder, run);
   return peer && peer->is_suspended();
 }
 
 // An answer that has `errors` comes back as the first of them.
 Result<Message> urge(const Path& state_folder, const LiveRun& run, const Message& order) {
-  const Path socket = urgent_socket(state_folder, run);
-  if (::access(socket.c_str(), F_OK) != 0 && is_live(state_folder, run))
-    return Error{"it is an older egret, and cannot do that", ENOTSUP};
-  EGRET_ASSIGN(Message answer, call(socket, order, urgent_answer_time));
+  EGRET_ASSIGN(Message answer, call(urgent_socket(state_folder, run), order, urgent_answer_time));
   if (answer.texts("errors").empty()) return answer;
   return Error{answer.texts("errors").front(), static_cast<int>(answer.number("code").value_or(0))};
 }
@@ -42,8 +38,7 @@ Result<Message> urge(const Path& state_folder, const LiveRun& run, const Message
 // A suspended run is woken to hear it.
 Status give(const Path& state_folder, const Target& target, Message order) {
   order.set("agent", target.agent);
-  if (const auto peer = Peer::at(urgent_socket(state_folder, target.run));
-      peer && peer->is_suspended())
+  if (const auto peer = process_of(state_folder, target.run); peer && peer->is_suspended())
     EGRET_TRY(peer->signal(SIGCONT));
   const auto answer = urge(state_folder, target.run, order);
   if (answer || !is_live(state_folder, target.run)) return {};
@@ -71,12 +66,9 @@ std::vector<Message> agent_rows(const Path& state_folder, const LiveRun& run) {
   if (state.empty()) {
     const auto answer = urge(state_folder, run, asking_for("status"));
     if (answer) return parse_each(answer->texts("rows"));
-    const int code = answer.error().code;
-    state = code == ENOTSUP ? "running" : code == ETIMEDOUT ? "unresponsive" : "stopping";
+    state = is_live(state_folder, run) ? "unresponsive" : "stopping";
   }
   auto rows = parse_each(run.details.texts("rows"));
-  for (std::size_t i = rows.size(); i < run.agents.size(); ++i)
-    rows.emplace_back().set("agent", run.agents[i]);
   for (Message& row : rows) row.set("state", state);
   return rows;
 }
@@ -166,7 +158,7 @@ Result<Target> one_target_named(const Path& state_folder, std::string_view name)
 Status kill(const Path& state_folder, const Target& target, const Actor& actor) {
   Status given = give(state_folder, target, order_from(actor, "kill"));
   if (given || target.is_served()) return given;
-  const auto peer = Peer::at(urgent_socket(state_folder, target.run).replace_extension("sock"));
+  const auto peer = process_of(state_folder, target.run);
   return peer && peer->signal(SIGKILL) ? Status() : given;
 }
 

@@ -40,6 +40,7 @@ void print_held(const control::Message& request) {
   const std::int64_t count = request.number("count").value_or(1);
   fact("from", fmt::format("{}, run {}{}", request.text("agent"), request.text("run"),
                            count > 1 ? fmt::format(", {} identical requests", count) : ""));
+  facts("acts as", request.texts("other_methods"));
   fact("why", why_it_is_held(request));
   facts("credential", request.texts("credentials"));
   facts("found", request.texts("findings"));

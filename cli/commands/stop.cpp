@@ -87,7 +87,6 @@ Result<int> end_chosen(const StopOptions& options, std::optional<std::chrono::se
   return end_targets(state, targets, grace);
 }
 
-// A policy that can no longer be used is found out while the old run is still whole.
 Result<int> restart_run(const std::string& name, const StopOptions& options) {
   EGRET_ASSIGN(const auto grace, grace_of(options));
   EGRET_ASSIGN(const Path state, state_folder());
@@ -102,12 +101,17 @@ Result<int> restart_run(const std::string& name, const StopOptions& options) {
     return error("run {} was not started with `run -d`; start it again the way that it was",
                  printable(run.id));
 
-  const Recipe recipe = Recipe::read(run.details);
+  Recipe recipe = Recipe::read(run.details);
+  if (recipe.folder.empty())
+    return error("the command of run {} held a secret, and so was not kept", printable(run.id));
   EGRET_TRY(recipe.enter_folder());
   EGRET_ASSIGN(const PolicyFile policy, load_trusted_policy(recipe.globals));
   if (!policy.path && !run.policies.empty())
     return error("its policy, {}, is gone", printable(run.policies.front()));
-  if (!run.has_ended() && end_targets(state, {target}, grace) != exit_success) return exit_negative;
+  recipe.options.make_way = [&]() -> Status {
+    if (run.has_ended() || end_targets(state, {target}, grace) == exit_success) return {};
+    return error("the new run was not started");
+  };
   auto status = run_sandboxed(recipe.globals, recipe.options);
   if (status) return status;
   complain(status.error().message);

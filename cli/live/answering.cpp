@@ -49,8 +49,10 @@ Result<Answered> answer_request(const Path& state_folder, std::string_view id,
     return Error{added.error().message, EPERM};
   const Status taken = control::answer_held(state_folder, held, choice, actor);
   answered.warnings = reload_quietly(state_folder, answered.policy);
-  if (!taken) answered.warnings.push_back(taken.error().message);
-  return answered;
+  if (taken) return answered;
+  return Error{
+      fmt::format("{}; but `{}` was added to the policy", taken.error().message, answered.rule),
+      taken.error().code};
 }
 
 }  // namespace egret::cli

@@ -21,7 +21,9 @@ void say_news(const proxy::News& news) {
 
 control::Notifier::Ways ways_of_notifying(const Path& state_folder, bool has_console) {
   const auto answer = [state_folder](const std::string& id, const std::string& choice) -> Status {
-    EGRET_TRY(answer_request(state_folder, id, choice, {"a reader of the ntfy topic", "ntfy"}));
+    EGRET_ASSIGN(const Answered answered,
+                 answer_request(state_folder, id, choice, {"a reader of the ntfy topic", "ntfy"}));
+    for (const std::string& warning : answered.warnings) say("warning: {}", printable(warning));
     return {};
   };
   const auto show = [has_console](const proxy::News& news) {

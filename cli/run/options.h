@@ -22,6 +22,9 @@ struct RunOptions {
   bool shell = false;  // In place of a command.
   std::vector<std::string> command;
 
+  // For `restart`. It is called once the run is sure to have its policy and its credentials.
+  std::function<Status()> make_way;
+
   std::vector<Parameter> parameters() {
     return {
         {"--allow", &allow, "Allow this too, for this run alone", "RULE"},

@@ -90,6 +90,7 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options,
   for (const auto& warning : warn_of_exposed_secrets(credentials, plan.workspace, visible)) {
     say("warning: {}", warning);
   }
+  if (options.make_way) EGRET_TRY(options.make_way());
   if (detachment != nullptr) {
     EGRET_TRY(detachment->leave_terminal());
     EGRET_ASSIGN(helper, sandbox::HelperProcess::spawn());

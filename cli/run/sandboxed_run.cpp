@@ -65,8 +65,9 @@ control::Message details_of(const Preparation& run, RunLog& log, const Globals& 
   details.set("backend", std::string(name_of(run.plan.backend)));
   std::vector<std::string> command = run.plan.command;
   for (std::string& word : command) word = log.book().open(run.policy.agent).chain.concealed(word);
+  const bool holds_secret = command != run.plan.command;
   details.set("shown_command", std::move(command));
-  if (options.detach) Recipe::write(globals, options, details);
+  if (options.detach && !holds_secret) Recipe::write(globals, options, details);
   return details;
 }
 
@@ -178,8 +179,11 @@ Result<int> run_here(const Globals& globals, const RunOptions& options, Detachme
   EGRET_TRY(add_run_options(policy, options));
   if (options.plan) return print_plan(policy, options);
 
-  EGRET_ASSIGN(Fd name, claim_name(options));
+  EGRET_ASSIGN(Fd name, options.make_way ? Fd() : claim_name(options));
   EGRET_ASSIGN(Preparation run, prepare_run(std::move(policy), options, detachment));
+  if (options.make_way) {
+    EGRET_ASSIGN(name, claim_name(options));
+  }
   EGRET_ASSIGN(const auto log, begin_log(run, options));
   if (detachment != nullptr)
     EGRET_TRY(detachment->keep_output(control::output_file(run.state_folder, log->id())));

@@ -65,6 +65,9 @@ void Service::announce() const {
   for (const LiveAgents::Entry& entry : parts_.agents.entries()) {
     say("run {}: serving {} from {} (sha256 {})", parts_.log.id(), printable(entry.file.agent),
         printable(entry.file.snapshot.named_as.native()), entry.file.digest);
+    if (const auto halt = entry.agent->oversight->kill_switch.objection())
+      say("warning: {}, so it is refused until `egret restart {}`", halt->detail,
+          printable(shell_quote(entry.file.agent)));
   }
   for (const proxy::Entrance& listener : listeners_) {
     if (listener.kind == Kind::admin)

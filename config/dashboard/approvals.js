@@ -4,15 +4,12 @@ import { button, bytes, fill, keyedList, make, notify } from "./dom.js";
 const section = document.querySelector("#approvals");
 const CHOICES = { once: "Allow once", run: "Allow for this run", always: "Always allow" };
 // The agent decides when a card comes or goes, and so what is under the pointer. A click that
-// follows a change this closely was meant for what was there before.
+// follows its move this closely was meant for what was there before.
 const SETTLING_MS = 500;
 
-let changedAt = 0;
-let shownIds = "";
-
-async function answer(request, choice) {
-  if (choice !== "deny" && performance.now() - changedAt < SETTLING_MS) {
-    return notify("The list has just changed. Read the request, then answer again.", true);
+async function answer(item, request, choice) {
+  if (choice !== "deny" && performance.now() - item.movedAt < SETTLING_MS) {
+    return notify("That request has just moved here. Read it, then answer again.", true);
   }
   const body = choice === "deny" ? { decision: "deny" } : { decision: "approve", for: choice };
   try {
@@ -53,7 +50,7 @@ function card(request) {
   showTimeLeft(timer);
   const repeats = make("span.muted");
   const choose = (kind, label, choice) =>
-    button(kind, label, request.summary, () => answer(request, choice));
+    button(kind, label, request.summary, () => answer(item, request, choice));
   const item = make(
     "li.panel.held",
     make(
@@ -65,6 +62,10 @@ function card(request) {
     make(
       "dl",
       fact("From", `${request.agent}, run ${request.run}`),
+      fact(
+        "Acts as",
+        request.other_methods.map((method) => make("span.pill.bad", method)),
+      ),
       fact("Why", why(request)),
       fact(
         "Credential",
@@ -97,10 +98,11 @@ function card(request) {
 const showCards = keyedList(section, (request) => request.id, card);
 
 export function showApprovals(requests) {
-  const ids = requests.map((request) => request.id).join();
-  if (ids !== shownIds) changedAt = performance.now();
-  shownIds = ids;
   showCards(requests);
+  for (const item of section.querySelectorAll(".held")) {
+    if (item.place !== item.offsetTop) item.movedAt = performance.now();
+    item.place = item.offsetTop;
+  }
   fill(section.querySelector(".count"), requests.length || "");
   document.title = requests.length ? `(${requests.length}) egret` : "egret";
 }

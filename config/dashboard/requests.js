@@ -56,17 +56,18 @@ function row(record) {
   );
 }
 
+// By when each ended, or else a long one would be among the oldest as soon as it came.
+const endOf = (record) => Date.parse(record.time) + (record.duration_ms ?? 0);
+
 function newestFirst() {
-  return [...records].sort(([, a], [, b]) =>
-    a.time < b.time ? 1 : a.time > b.time ? -1 : b.seq - a.seq,
-  );
+  return [...records].sort(([, a], [, b]) => endOf(b) - endOf(a) || b.seq - a.seq);
 }
 
 function trim() {
   if (records.size <= room) return;
   const kept = newestFirst().slice(0, room);
   records = new Map(kept);
-  next = `${kept.at(-1)[1].time}~0`;
+  next = new Date(endOf(kept.at(-1)[1])).toISOString().replace("Z", "999Z~0");
 }
 
 function draw() {

@@ -9,6 +9,7 @@ const MOST_ENDED = 24;
 
 let live = [];
 let ended = [];
+let doomed; // The row that the dialog asks about.
 
 const keyOf = (row) => `${row.run} ${row.agent}`;
 const titleOf = (row) => row.name ?? row.agent;
@@ -22,15 +23,11 @@ function confirmKill(row) {
       ? "Its requests are cut off, and refused until you run egret restart."
       : `Run ${row.run} loses its network, and all its processes end at once.`,
   );
-  dialog.returnValue = "";
+  doomed = row;
   dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue === "kill"), { once: true });
-  });
 }
 
 async function kill(row) {
-  if (!(await confirmKill(row))) return;
   try {
     await call("DELETE", `agents/${row.run}?${new URLSearchParams({ agent: row.agent })}`);
     notify(`Killed ${titleOf(row)}`);
@@ -55,7 +52,7 @@ function budget({ limit, max, used, percent }) {
 function card(first) {
   const state = make("span");
   const body = make("div.stack");
-  const killer = button("button.danger", "Kill", titleOf(first), () => kill(first));
+  const killer = button("button.danger", "Kill", titleOf(first), () => confirmKill(first));
   const item = make(
     "li.panel",
     make("div.heading", make("h3", titleOf(first)), state, killer),
@@ -111,5 +108,8 @@ export function showRuns(rows) {
 
 showsEnded.addEventListener("change", refreshEnded);
 for (const choice of dialog.querySelectorAll("button")) {
-  choice.addEventListener("click", () => dialog.close(choice.value));
+  choice.addEventListener("click", () => {
+    dialog.close();
+    if (choice.value === "kill") kill(doomed);
+  });
 }

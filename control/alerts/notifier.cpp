@@ -2,6 +2,7 @@
 
 #include "audit/timestamp.h"
 #include "base/text.h"
+#include "control/channel.h"
 #include "net/loop_thread.h"
 
 namespace egret::control {
@@ -12,6 +13,19 @@ using proxy::News;
 constexpr std::size_t alerts_per_pace = 10;
 constexpr std::chrono::minutes pace_length{1};
 constexpr std::chrono::seconds last_call_time{3};
+
+// A chat service fetches the links that it is shown, which would send for the agent what it was
+// refused.
+std::string without_links(std::string_view text) {
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const std::string_view next = text.substr(i + 1);
+    const bool links = (text[i] == ':' && next.starts_with('/')) ||
+                       (text[i] == '.' && !next.empty() && next.front() != ' ');
+    plain += links ? fmt::format("[{}]", text[i]) : std::string(1, text[i]);
+  }
+  return plain;
+}
 
 net::Task<> finish_posting(Post& post) {
   co_await net::within(last_call_time, post.until_all_is_sent());
@@ -120,13 +134,17 @@ void Notifier::alert(const News& news, const std::shared_ptr<const Outlets>& out
 
 // `text` is what Slack and its like show. A held request's body and headers are not for a chat.
 std::string Notifier::webhook_json(const News& news) const {
+  const bool quotes_agent = is_traffic(news.kind) || news.kind == News::Kind::approval;
   audit::Event body;
   body.set("event", std::string(name_of(news.kind)));
   body.set("time", audit::timestamp(audit::current_time()));
   body.set("run", run_);
   body.set("agent", news.agent);
   body.set("message", news.text);
-  body.set("text", without_markup(fmt::format("egret: {}: {}", printable(news.agent), news.text)));
+  body.set("text",
+           without_markup(fmt::format("egret: {}: {}", printable(news.agent),
+                                      quotes_agent ? without_links(news.text) : news.text)));
+  for (const char* name : {"unfurl_links", "unfurl_media"}) body.set(name, flag(false));
   for (const auto& [name, value] : news.details.members()) {
     if (news.kind != News::Kind::approval || name == "id" || name == "expires")
       body.set(name, value);

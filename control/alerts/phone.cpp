@@ -36,6 +36,7 @@ std::string prompt_text(const audit::Event& prompt) {
       text += fmt::format("{}{}\n", label, shortened(printable(value), longest_part));
   };
   add("", fmt::format("{} {}", prompt.text("method"), prompt.text("url")));
+  add("A header makes it act as: ", fmt::to_string(fmt::join(prompt.texts("other_methods"), ", ")));
   add("Credential: ", fmt::to_string(fmt::join(prompt.texts("credentials"), ", ")));
   add("Found: ", fmt::to_string(fmt::join(prompt.texts("findings"), ", ")));
   add(fmt::format(
@@ -66,7 +67,7 @@ void Phone::ask(const std::shared_ptr<const Outlets>& outlets, const audit::Even
     for (const auto choice : choices)
       actions.push_back(add_button(outlet, prompt.text("id"), choice));
     message.set("actions", json_list(actions));
-    post_.send(outlets, outlet, message.json());
+    post_.send(outlets, outlet, message.json(), prompt.text("id"));
   };
   send(ntfy_message(outlet, agent + " asks for approval", prompt_text(prompt), 4),
        {"once", "run", "deny"});
@@ -95,6 +96,7 @@ std::string Phone::add_button(const Outlet& outlet, std::string_view id, std::st
 }
 
 void Phone::settle(std::string_view id) {
+  post_.withdraw(id);
   for (auto& entry : buttons_) {
     if (entry.second.id == id) entry.second.forgotten = net::Clock::now() + button_afterlife;
   }

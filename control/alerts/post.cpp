@@ -8,6 +8,7 @@ namespace {
 constexpr std::size_t max_queued_letters = 64;
 constexpr std::chrono::seconds delivery_time{10};
 constexpr auto retry_pauses = std::to_array({std::chrono::seconds(1), std::chrono::seconds(5)});
+constexpr std::chrono::milliseconds prompt_delay{500};
 constexpr int lasting_refusal = EACCES;
 
 }  // namespace
@@ -22,12 +23,26 @@ vault::WebRequest Post::request_to(const Outlet& outlet, std::string method, vau
   return request;
 }
 
-void Post::send(std::shared_ptr<const Outlets> outlets, const Outlet& outlet, std::string json) {
+void Post::send(std::shared_ptr<const Outlets> outlets, const Outlet& outlet, std::string json,
+                std::string_view prompt) {
   Queue& queue = queues_[outlet.url.text() + outlet.topic];
   queue.server = outlet.url.destination.authority();  // The rest of a URL may be a secret.
   if (queue.letters.size() == max_queued_letters) return fail(queue, "too many are waiting");
-  queue.letters.push_back({std::move(outlets), &outlet, std::move(json)});
+  queue.letters.push_back({std::move(outlets), &outlet, std::move(json), std::string(prompt),
+                           prompt.empty() ? net::Time() : net::Clock::now() + prompt_delay});
   if (queue.letters.size() == 1) carriers_.spawn(empty(queue));
+}
+
+// The first of a queue is in its carrier's hands.
+void Post::withdraw(std::string_view prompt) {
+  for (auto& entry : queues_) {
+    auto& letters = entry.second.letters;
+    for (Letter& letter : letters)
+      letter.is_withdrawn = letter.is_withdrawn || letter.prompt == prompt;
+    letters.remove_if([&letters](const Letter& letter) {
+      return letter.is_withdrawn && &letter != &letters.front();
+    });
+  }
 }
 
 net::Task<> Post::empty(Queue& queue) {
@@ -44,6 +59,9 @@ net::Task<> Post::empty(Queue& queue) {
 }
 
 net::Task<Status> Post::try_once(const Letter& letter) {
+  if (const net::Time now = net::Clock::now(); now < letter.due)
+    co_await net::sleep_for(letter.due - now);
+  if (letter.is_withdrawn) co_return Status();
   vault::WebRequest request = request_to(*letter.outlet, "POST", letter.outlet->url);
   request.add("Content-Type", "application/json");
   request.body = Secret(letter.json);
@@ -64,7 +82,7 @@ net::Task<> Post::until_all_is_sent() {
 void Post::give_up() {
   carriers_.cancel();
   for (auto& entry : queues_) {
-    if (!entry.second.letters.empty())
+    if (std::ranges::count(entry.second.letters, false, &Letter::is_withdrawn) > 0)
       fail(entry.second, "it did not take it before the run ended");
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <map>
 
 #include "control/alerts/settings.h"
@@ -16,8 +16,12 @@ class Post {
   // `complain` hears of an outlet that fails, once until it has worked again.
   explicit Post(Complain complain) : complain_(std::move(complain)) {}
 
-  // `outlet` is one of `outlets`.
-  void send(std::shared_ptr<const Outlets> outlets, const Outlet& outlet, std::string json);
+  // `outlet` is one of `outlets`. One that is about a prompt first waits a moment, and is dropped
+  // if that is settled before it has gone: servers take only so many, and the live ones must
+  // arrive.
+  void send(std::shared_ptr<const Outlets> outlets, const Outlet& outlet, std::string json,
+            std::string_view prompt = {});
+  void withdraw(std::string_view prompt);
 
   net::Task<> until_all_is_sent();
 
@@ -31,10 +35,13 @@ class Post {
     std::shared_ptr<const Outlets> outlets;
     const Outlet* outlet = nullptr;
     std::string json;
+    std::string prompt;
+    net::Time due;
+    bool is_withdrawn = false;
   };
   struct Queue {
     std::string server;
-    std::deque<Letter> letters;
+    std::list<Letter> letters;
     bool has_failed = false;
   };
 

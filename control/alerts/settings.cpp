@@ -164,7 +164,7 @@ std::vector<vault::CredentialSpec> AlertSettings::secrets() const {
 }
 
 std::vector<std::string> AlertSettings::warnings() const {
-  if (!phone || phone->url || phone->token) return {};
+  if (!phone || phone->url) return {};
   return {fmt::format(
       "{}: the agent can read this topic's name, and whoever it tells could approve its requests; "
       "store the URL with `egret vault add NTFY_URL`, and write vault:NTFY_URL here",

@@ -11,18 +11,15 @@
 #include "base/text.h"
 
 namespace egret::proxy {
-namespace {
 
-std::string count_folder_name(std::string_view agent) {
+Path limits_folder(const Path& state_folder, std::string_view agent) {
   const std::string name = percent_encode(agent);
   const bool fits = name.size() <= 128 && !name.starts_with('.');
-  return fits ? name : "+" + sha256(agent).hex();
+  return state_folder / "limits" / (fits ? name : "+" + sha256(agent).hex());
 }
 
-}  // namespace
-
 Counts::Counts(const Path& state_folder, std::string_view agent, bool keeps_all)
-    : folder_(state_folder / "limits" / count_folder_name(agent)), keeps_all_(keeps_all) {}
+    : folder_(limits_folder(state_folder, agent)), keeps_all_(keeps_all) {}
 
 // The holder may have been suspended, and a loop must not wait for that.
 Result<Fd> Counts::open_locked(const Path& file) const {

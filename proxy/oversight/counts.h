@@ -9,6 +9,9 @@
 
 namespace egret::proxy {
 
+// Where what lasts of an agent's use is kept.
+Path limits_folder(const Path& state_folder, std::string_view agent);
+
 // Where one agent's windows are kept. A lasting one is a file, which is read and written under a
 // lock at each use: so it outlives a crash, and all of the agent's gateways share it exactly.
 // For one thread at a time.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <optional>
 
@@ -19,19 +20,18 @@ class KillSwitch {
     killed,
   };
 
-  // Returns whether that changed anything.
+  // Returns whether that is now its degree, and was not before.
   bool set(Degree degree, Denial denial) {
     const std::scoped_lock lock(mutex_);
-    if (degree <= degree_) return false;
-    denial_ = std::move(denial);
-    degree_ = degree;
-    return true;
+    denials_.emplace(degree, std::move(denial));
+    return degree_.exchange(denials_.rbegin()->first) < degree;
   }
 
-  // Turns it off, unless it is set above `most`.
-  void reset(Degree most) {
+  // Takes back that one, and leaves any other.
+  void reset(Degree degree) {
     const std::scoped_lock lock(mutex_);
-    if (degree_ <= most) degree_ = Degree::off;
+    denials_.erase(degree);
+    degree_ = denials_.empty() ? Degree::off : denials_.rbegin()->first;
   }
 
   Degree degree() const { return degree_.load(std::memory_order_acquire); }
@@ -40,13 +40,13 @@ class KillSwitch {
   std::optional<Denial> objection(Degree least = Degree::stopped) const {
     if (degree() < least) return std::nullopt;
     const std::scoped_lock lock(mutex_);
-    return denial_;
+    return denials_.empty() ? std::nullopt : std::optional(denials_.rbegin()->second);
   }
 
  private:
   std::atomic<Degree> degree_ = Degree::off;
   mutable std::mutex mutex_;
-  Denial denial_;
+  std::map<Degree, Denial> denials_;
 };
 
 }  // namespace egret::proxy

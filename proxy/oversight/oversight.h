@@ -10,11 +10,14 @@ namespace egret::proxy {
 // The operator's hold on one agent. It lasts through every reload, and all threads share it.
 struct Oversight {
   Oversight(const std::string& agent, const Path& state_folder, bool is_served,
-            std::shared_ptr<Newsdesk> newsdesk)
-      : news(std::move(newsdesk)),
-        spending(agent, state_folder, is_served, *news, kill_switch),
-        approvals(agent, *news) {}
+            std::shared_ptr<Newsdesk> newsdesk);
 
+  // The operator's orders: `degree` is `stopped` or `killed`. For an agent of `serve`, a halt is
+  // also a file, so that no crash or restart lifts it. It is in force even if that fails.
+  Status halt(KillSwitch::Degree degree);
+  Status resume();
+
+  const Path halt_file;  // Empty for a run's agent.
   const std::shared_ptr<Newsdesk> news;
   KillSwitch kill_switch;
   Spending spending;

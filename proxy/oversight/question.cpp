@@ -6,6 +6,7 @@
 #include "http/coding.h"
 #include "proxy/agent.h"
 #include "proxy/limits.h"
+#include "proxy/stage/carrier.h"
 
 namespace egret::proxy {
 namespace {
@@ -30,10 +31,19 @@ std::string parts_of_scope(const Request& request) {
   return text;
 }
 
+std::vector<http::Field> fields_of(const Request& request) {
+  std::vector<http::Field> fields;
+  for (const http::Headers* part : {&request.head.headers, &request.trailers}) {
+    for (const http::Field field : *part) fields.push_back(field);
+  }
+  return fields;
+}
+
 Digest identity_of(const Request& request) {
   std::string text = parts_of_scope(request);
   add_part(text += 't', request.head.target);
-  for (const http::Field field : request.head.headers) {
+  add_part(text, std::to_string(request.trailers.size()));
+  for (const http::Field field : fields_of(request)) {
     add_part(text, field.name);
     add_part(text, field.value);
   }
@@ -81,12 +91,14 @@ std::string preview_of_body(const Request& request, Excerpts& excerpts) {
 std::vector<std::string> preview_of_headers(const Request& request, Excerpts& excerpts) {
   std::vector<std::string> lines;
   std::size_t size = 0;
-  for (const http::Field field : request.head.headers) {
+  const auto fields = fields_of(request);
+  for (const http::Field field : fields) {
     if (size > limits::preview_size) {
-      lines.push_back(fmt::format("(and {} more)", request.head.headers.size() - lines.size()));
+      lines.push_back(fmt::format("(and {} more)", fields.size() - lines.size()));
       break;
     }
-    const bool is_login = vault::is_auth_header(field.name) || iequals(field.name, "cookie");
+    const bool is_login = vault::is_auth_header(field.name) || iequals(field.name, "cookie") ||
+                          Carrier(field.value).is_login();
     lines.push_back(
         excerpts.of(fmt::format("{}: {}", field.name, is_login ? "[hidden]" : field.value)));
     size += lines.back().size();
@@ -117,7 +129,13 @@ void show_target(const Request& request, Excerpts& excerpts, audit::Event& shown
   shown.set("path", path);
   shown.set("query", query);
   shown.set("url", url);
-  shown.set("summary", printable(fmt::format("{:.40} {:.300}", method, url)));
+
+  std::vector<std::string> others;
+  for (const std::string& other : request.other_methods) others.push_back(excerpts.of(other));
+  const std::string also =
+      others.empty() ? "" : fmt::format(" (as {:.40})", fmt::to_string(fmt::join(others, ", ")));
+  shown.set("other_methods", std::move(others));
+  shown.set("summary", printable(fmt::format("{:.40}{} {:.300}", method, also, url)));
 }
 
 // Empty if a rule could stand for the answer.
@@ -150,7 +168,8 @@ std::function<bool(const policy::Policy&)> test_of_policies(const Request& reque
   methods.emplace_back(request.method());
   return [methods, destination = request.destination, path = std::string(request.head.path()),
           carriage = request.carriage](const policy::Policy& policy) {
-    return std::ranges::all_of(methods, [&](const std::string& method) {
+    // What its detectors would find cannot be told from here.
+    return !policy.dlp.may_ask() && std::ranges::all_of(methods, [&](const std::string& method) {
       return policy.decide({method, destination, path, carriage}).allowed();
     });
   };

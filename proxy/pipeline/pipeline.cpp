@@ -89,6 +89,9 @@ class Pipeline::Passage : public net::Link {
 
   net::Task<> refuse(Denial denial) {
     leave();
+    // Too large to be held, it can still be allowed.
+    if (denial.reason == "body_too_large" && request_.decision.reason == "no_rule")
+      denial.suggested_rule = policy::suggest_rule(request_.query());
     request_.agent->leaks.note_refusal(request_, denial);
     Reply reply = denial_reply(request_, denial);
     denial.status = reply.head.status;
@@ -105,6 +108,7 @@ class Pipeline::Passage : public net::Link {
       auto body = co_await whole_->read(client_, request_.head, upload_);
       if (!body) co_return co_await give_up(body.error());
       request_.body = std::move(*body);
+      if (request_.agent->policy.may_ask()) request_.trailers = upload_.trailers();
       Pace& pace = pipeline_.share_.pace();
       while (pace.is_resting()) co_await pace.rest_ends();
       if (auto denial = pace.count([this] { return inspect(request_); }))

@@ -57,6 +57,7 @@ struct Request {
   vault::Moment time = vault::moment_now();  // When it came.
   std::shared_ptr<const std::string> body;   // All of it, if an inspector needs that. If the policy
                                              // denies the request, what had come.
+  http::Headers trailers;  // Those of such a body, if the policy may ask about it.
   std::shared_ptr<const aws::Checked> signature;  // The agent's, if it is to be signed again.
   const Deputy* deputy = nullptr;
   std::shared_ptr<const ModelCall> model_call;  // If its path is one at which a model answers.

@@ -83,7 +83,7 @@ class TurnWatch final : public BodyFilter {
     ModelCall call{.streams = true, .is_certain = true};
     call.learn_from(message);
     denial_ = objection_to_model(*spending_.limits(), call);
-    if (!denial_ && !meter_->expect(std::move(call)))
+    if (!denial_ && !meter_->expect(std::move(call)) && spending_.limits()->counts_tokens())
       denial_ = Denial{"limit", "too many of its calls to the model are unanswered"};
   }
 
@@ -126,14 +126,11 @@ class ReplyWatch final : public ResponseFilter {
   Status readable_;
 };
 
-// Under a limit, usage counts at whatever path it is reported. But a stored reply that is fetched
-// again repeats its own.
+// Under a limit, usage counts at whatever path it is reported. But what is only fetched, such as a
+// stored reply, repeats its own.
 bool may_report_usage(const Request& request, const http::ResponseHead& response) {
   if (!is_counted(request) || response.status >= 300) return false;
-  const std::string_view path = request.head.path();
-  if (request.method() == "GET" &&
-      (contains(path, "/responses/") || contains(path, "/completions")))
-    return false;
+  if (request.method() == "GET") return false;
   const std::string type = to_lower(response.headers.find("content-type").value_or(""));
   return response.body.is_tunnel() || contains(type, "json") || contains(type, "event-stream");
 }
@@ -156,6 +153,9 @@ std::optional<Denial> TokenCounting::inspect(Request& request) const {
     if (!read)
       return Denial{"body_unreadable", "its tokens must be counted, but " + read.error().message};
     tap.end();
+    // Its messages are not JSON, so it can only be estimated.
+    if (istarts_with(request.head.headers.find("content-type").value_or(""), "application/grpc"))
+      call->is_certain = true;
     call->size = std::max(call->size, request.body->size());
   }
   request.model_call = std::make_shared<const ModelCall>(*call);

@@ -49,6 +49,7 @@ void ModelCall::learn_from(const ModelMessage& request) {
   if (model.empty()) model = request.model;
   size += request.size;
   streams = streams || request.streams;
+  in_background = in_background || request.in_background;
   most_output = request.most_output;
   is_certain = is_certain || !model.empty() || request.is_broken;
 }
@@ -57,7 +58,7 @@ std::uint64_t ModelCall::likely_input() const { return std::max(likely_tokens_in
 
 // A stream stops when its client does. Any other reply may be written to its end, and billed.
 std::uint64_t ModelCall::likely_unseen_output() const {
-  return streams ? 1 : most_output.value_or(usual_most_output);
+  return streams && !in_background ? 1 : most_output.value_or(usual_most_output);
 }
 
 }  // namespace egret::proxy

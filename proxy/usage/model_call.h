@@ -13,6 +13,7 @@ struct ModelCall {
   std::string model;
   std::size_t size = 0;  // Of its JSON.
   bool streams = false;
+  bool in_background = false;  // It then runs on without its client.
   std::optional<std::uint64_t> most_output;
   bool is_certain = false;  // Other APIs have such paths too, but name no model.
 

@@ -121,6 +121,8 @@ class MessageHandler {
   }
   bool on_bool(bool value, JsonError& /*failure*/) {
     if (path_ == "/stream") message_.streams = value;
+    if (path_ == "/background") message_.in_background = value;
+    if (path_ == "/serverContent/turnComplete") message_.ends_turn = value;
     return true;
   }
 

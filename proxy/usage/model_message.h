@@ -27,9 +27,11 @@ struct ModelMessage {
   std::optional<std::uint64_t> cache_write;
   std::optional<std::uint64_t> output;
   bool counts_will_grow = false;
+  bool ends_turn = false;  // Where it has no `type` to say so.
 
   // A request's wishes.
   bool streams = false;
+  bool in_background = false;
   std::optional<std::uint64_t> most_output;
 
   bool has_counts() const { return input || output; }

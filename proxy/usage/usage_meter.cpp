@@ -34,7 +34,9 @@ void UsageMeter::take(const ModelMessage& reply, bool is_streamed) {
     if (reply.output || !reply.counts_will_grow) turn_.uncounted_text = 0;
     charge(turn_.reported);
   }
-  if (ends_a_turn(reply.type)) end_turn(!reply.is_broken);
+  const bool has_begun = turn_.has_output || turn_.uncounted_text > 0 || !turn_.model.empty();
+  if (reply.type == "error" && !has_begun && !calls_.empty()) calls_.pop_front();
+  if (reply.ends_turn || ends_a_turn(reply.type)) end_turn(!reply.is_broken);
 }
 
 // The call's own word on the model comes second, since the origin may have read it otherwise.
@@ -61,7 +63,8 @@ void UsageMeter::end_turn(bool is_whole) {
     policy::Tokens tokens = turn_.reported;
     if (!turn_.has_input && !calls_.empty()) tokens.input += call.likely_input();
     if (!knows_output) {
-      const std::uint64_t unseen = turn_.is_streamed ? 1 : call.likely_unseen_output();
+      const std::uint64_t unseen =
+          turn_.is_streamed && !call.in_background ? 1 : call.likely_unseen_output();
       tokens.output += std::max(likely_tokens_in(turn_.uncounted_text), unseen);
     }
     charge(tokens);

@@ -67,6 +67,22 @@ void remove_leftovers(const Path& folder, const Fd& parent) {
   }
 }
 
+// The agent must not get out from under what egret itself was started with.
+Status copy_limits(const Path& from, const Fd& cgroup) {
+  for (const char* name : {"memory.max", "memory.high", "memory.swap.max", "pids.max", "cpu.max"}) {
+    const std::string limit = kernel_text(from / name);
+    if (limit.empty() || limit.starts_with("max")) continue;
+    EGRET_ASSIGN(const Fd file, open_in(cgroup, name, O_WRONLY));
+    EGRET_TRY(write_all(file.get(), limit, name));
+  }
+  return {};
+}
+
+Status lower_in(const Fd& cgroup, const char* name, std::uint64_t value) {
+  EGRET_ASSIGN(const Fd file, open_in(cgroup, name, O_RDONLY));
+  return set_in(cgroup, name, std::min(value, number_after(kernel_text(file), "").value_or(value)));
+}
+
 // Or else the limit would only slow the agent down. A kernel may keep no account of swap.
 void forbid_swap(const Fd& cgroup, bool is_v2, std::uint64_t memory) {
   if (is_v2) return static_cast<void>(set_in(cgroup, "memory.swap.max", 0));
@@ -92,7 +108,7 @@ std::vector<CgroupPlace> cgroup_places(std::string_view controller, std::string_
     const Path folder = joined(fields[4], *rest);
     places.push_back({folder, is_v2});
     // In version 2 only the root can have both processes and children with controllers.
-    if (is_v2 && folder != fields[4]) places.push_back({folder.parent_path(), true});
+    if (is_v2 && folder != fields[4]) places.push_back({folder.parent_path(), true, folder});
   }
   return places;
 }
@@ -137,6 +153,7 @@ Result<Cgroups::Group*> Cgroups::group_in(const CgroupPlace& place) {
       ::mkdirat(group.outer.get(), inner_cgroup, 0700) != 0) {
     return system_error("cannot make a cgroup");
   }
+  if (!place.sibling.empty()) EGRET_TRY(copy_limits(place.sibling, group.outer));
   EGRET_ASSIGN(group.entrance, open_in(group.outer, Path(inner_cgroup) / "cgroup.procs", O_WRONLY));
   return &group;
 }
@@ -147,10 +164,10 @@ Status Cgroups::limit(const CgroupPlace& place, Resource resource, std::uint64_t
   // Version 1 counts a breach where the process is, and version 2 where the controller is.
   const Path counter = place.is_v2 ? "." : inner_cgroup;
   if (resource == Resource::pids) {
-    EGRET_TRY(set_in(group->outer, "pids.max", amount));
+    EGRET_TRY(lower_in(group->outer, "pids.max", amount));
     EGRET_ASSIGN(quotas_.pids_events, open_in(group->outer, counter / "pids.events", O_RDONLY));
   } else {
-    EGRET_TRY(set_in(group->outer, place.is_v2 ? "memory.max" : "memory.limit_in_bytes", amount));
+    EGRET_TRY(lower_in(group->outer, place.is_v2 ? "memory.max" : "memory.limit_in_bytes", amount));
     forbid_swap(group->outer, place.is_v2, amount);
     const Path events = counter / (place.is_v2 ? "memory.events" : "memory.oom_control");
     EGRET_ASSIGN(quotas_.memory_events, open_in(group->outer, events, O_RDONLY));

@@ -15,6 +15,7 @@ namespace egret::sandbox::netns {
 struct CgroupPlace {
   Path folder;
   bool is_v2 = false;
+  Path sibling;  // The caller's own cgroup, if the child would not be within that.
 
   bool operator==(const CgroupPlace&) const = default;
 };

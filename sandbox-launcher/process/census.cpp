@@ -19,24 +19,34 @@ struct ProcessUse {
   std::uint64_t shared_kib = 0;
 };
 
-// Calls `visit` with each entry of a folder of /proc whose name is a number, while it returns true.
-template <typename Visit>
-bool each_task_in(const Path& folder, Visit visit) {
+// Any other failure must not pass for a process that uses nothing: the agent can bring one about,
+// by lowering init's limit on descriptors.
+Status unless_it_has_ended() {
+  return errno == ENOENT || errno == ESRCH ? Status()
+                                           : system_error("cannot count what the sandbox uses");
+}
+
+// The processes in /proc, or the threads in one's `task`.
+Result<std::vector<pid_t>> ids_in(const Path& folder) {
+  std::vector<pid_t> ids;
   const Handle<DIR, ::closedir> listing(::opendir(folder.c_str()));
+  if (!listing) EGRET_TRY(unless_it_has_ended());
   while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
-    const auto id = parse_number<pid_t>(entry->d_name);
-    if (id && !visit(*id, folder / entry->d_name)) break;
+    if (const auto id = parse_number<pid_t>(entry->d_name)) ids.push_back(*id);
   }
-  return listing != nullptr;
+  return ids;
 }
 
 // False for a thread that has ended. gVisor has only VmRSS.
-bool read_memory_use(const Path& task, bool shares_out, ProcessUse& use) {
-  const std::string status = kernel_text(task / "status");
+Result<bool> read_memory_use(const Path& task, bool shares_out, ProcessUse& use) {
+  const Path path = task / "status";
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) EGRET_TRY(unless_it_has_ended());
+  const std::string status = kernel_text(file);
   use.threads = std::max(use.threads, number_after(status, "Threads:").value_or(0));
-  const auto resident = number_after(status, "VmRSS:");
-  if (resident.value_or(0) == 0) return false;
-  use.own_kib = number_after(status, "RssAnon:").value_or(resident.value_or(0)) +
+  const std::uint64_t resident = number_after(status, "VmRSS:").value_or(0);
+  if (resident == 0) return false;
+  use.own_kib = number_after(status, "RssAnon:").value_or(resident) +
                 number_after(status, "VmSwap:").value_or(0);
   use.shared_kib = number_after(status, "RssShmem:").value_or(0);
 
@@ -49,12 +59,16 @@ bool read_memory_use(const Path& task, bool shares_out, ProcessUse& use) {
 }
 
 // A process whose first thread has ended shows its memory only under the others.
-ProcessUse use_of(const Path& process, bool shares_out) {
+Result<ProcessUse> use_of(pid_t id, bool shares_out) {
+  const Path process = fmt::format("/proc/{}", id);
   ProcessUse use;
-  if (read_memory_use(process, shares_out, use) || use.threads < 2) return use;
-  each_task_in(process / "task", [&](pid_t /*id*/, const Path& thread) {
-    return !read_memory_use(thread, shares_out, use);
-  });
+  EGRET_ASSIGN(bool is_read, read_memory_use(process, shares_out, use));
+  if (is_read || use.threads < 2) return use;
+  EGRET_ASSIGN(const auto threads, ids_in(process / "task"));
+  for (auto thread = threads.begin(); !is_read && thread != threads.end(); ++thread) {
+    EGRET_ASSIGN(is_read,
+                 read_memory_use(process / "task" / std::to_string(*thread), shares_out, use));
+  }
   return use;
 }
 
@@ -76,8 +90,10 @@ Result<Census> Census::take(const SandboxPlan& plan, bool shares_out) {
   Census census;
   ProcessUse all;
   std::uint64_t most_kib = 0;
-  const bool listed = each_task_in("/proc", [&](pid_t id, const Path& process) {
-    const ProcessUse use = id == 1 ? ProcessUse() : use_of(process, shares_out);
+  EGRET_ASSIGN(const auto ids, ids_in("/proc"));
+  for (const pid_t id : ids) {
+    if (id == 1) continue;
+    EGRET_ASSIGN(const ProcessUse use, use_of(id, shares_out));
     census.pids += use.threads;
     all.own_kib += use.own_kib;
     all.shared_kib += use.shared_kib;
@@ -85,9 +101,7 @@ Result<Census> Census::take(const SandboxPlan& plan, bool shares_out) {
       most_kib = use.own_kib + use.shared_kib;
       census.largest = id;
     }
-    return true;
-  });
-  if (!listed) return system_error("cannot count what the sandbox uses");
+  }
   // Shared memory is mostly those same files, mapped.
   census.memory =
       all.own_kib * 1024 + std::max(all.shared_kib * 1024, size_of_files_in_memory(plan));

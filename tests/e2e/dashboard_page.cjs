@@ -31,7 +31,7 @@ async function tabTo(page, control) {
   assert.fail("the keyboard does not reach it");
 }
 
-// The page takes no approval just after its list has changed.
+// The page takes no approval of a request that has only just appeared.
 async function settled(page, locator) {
   await locator.waitFor();
   await page.waitForTimeout(600);

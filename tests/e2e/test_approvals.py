@@ -1,5 +1,6 @@
 """Held requests, and answers from the command line."""
 
+import base64
 import gzip
 import os
 import pwd
@@ -290,3 +291,37 @@ def test_explain_says_that_it_would_ask(egret, governed):
     governed(ASKING)
     result = egret("policy", "explain", "PUT", "api.example.test/REPOS/a", status=3)
     assert result.stdout.startswith("ask: PUT")
+
+
+def test_an_override_is_shown_and_a_login_in_any_header_is_not(egret, start):
+    run = start(ASKING)
+    login = base64.b64encode(f"u:{GITHUB_TOKEN}".encode()).decode()
+    headers = {"X-Other": f"Basic {login}", "X-Pad": "x" * 3000, "X-HTTP-Method-Override": "DELETE"}
+    client = run.connect().begin("POST", "/repos/a", headers, b"")
+    (held,) = egret.held()
+    assert held["summary"].startswith("POST (as DELETE) ") and login not in str(held)
+    assert "acts as     DELETE" in egret("approvals").stdout
+    client.close()
+
+
+def test_trailers_are_part_of_what_is_approved(egret, start):
+    run = start(ASKING)
+    calls = [run.connect().open("PUT", "/repos/a") for _ in range(2)]
+    for number, call in enumerate(calls):
+        call.write(b"same")
+        call.end({"X-Note": number})
+    assert sorted(held["headers"][-1] for held in egret.held(2)) == ["X-Note: 0", "X-Note: 1"]
+
+
+def test_a_reload_releases_nothing_that_its_dlp_might_ask_about(egret, governed, origin, start):
+    client = put(start(ASKING), body=GITHUB_TOKEN.encode())
+    egret.held()
+    governed("allow: [api.example.test]", "dlp: {secrets: ask}")
+    egret("reload")
+    egret("deny", egret.held()[0]["id"])
+    assert (verdict(client), origin.connections) == ("approval", 0)
+
+
+def test_a_body_too_large_to_hold_is_told_which_rule_would_allow_it(start):
+    response = start("mode: ask").connect().request("PUT", "/big", {"Content-Length": 70 << 20})
+    assert response.status == 413 and b"egret allow 'PUT api.example.test/big'" in response.body

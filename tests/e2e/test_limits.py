@@ -323,3 +323,25 @@ def test_no_cgroup_is_left_when_egret_is_killed(egret, checked_means):
     assert left()
     process.send_signal(signal.SIGKILL)
     wait_until(lambda: not left(), "its cgroups are gone")
+
+
+def test_blinding_the_census_ends_the_run(egret):
+    egret.write_policy("limits: {max_memory: 64MiB}")
+    program = "import resource as r, time; r.prlimit(1, r.RLIMIT_NOFILE, (3, 3)); time.sleep(300)"
+    assert "cannot count what the sandbox uses" in egret.python(program, status=125).stderr
+
+
+def test_suspending_egret_does_not_stop_the_clock(egret, terminal):
+    egret.write_policy("limits: {max_duration: 2s}")
+    terminal.type("egret run sh -c 'setsid sleep 300 & kill -STOP $$'\n", then="Stopped")
+    terminal.expect("was killed: .* max_duration")
+
+
+def test_a_longer_duration_does_not_undo_a_stop(egret, governed, serve):
+    governed(ALLOW, "limits: {max_duration: 1s}")
+    client = serve("--no-watch").client()
+    egret("stop", "coder")
+    wait_until(lambda: refusal(client.get()) == (403, "limit"), "its time is up")
+    governed(ALLOW, "limits: {max_duration: 1h}")
+    egret("reload")
+    wait_until(lambda: refusal(client.get()) == (403, "stopped"), "only the stop is left")

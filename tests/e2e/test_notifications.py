@@ -1,6 +1,7 @@
 """Alerts to webhooks and ntfy, and approvals from a phone through a real ntfy server."""
 
 import json
+import threading
 import urllib.request
 
 import pytest
@@ -52,6 +53,7 @@ def test_a_webhook_gets_the_chosen_events_up_to_the_kill(egret, governed, hook):
     denial, finding, budget, limit = alerts_at(hook)[:4]
     assert (denial["event"], denial["reason"], denial["agent"]) == ("denial", "no_rule", "coder")
     assert "/<!channel>" in denial["message"] and "<" not in denial["text"]
+    assert "https[:]//other[.]example[.]test/" in denial["text"]
     assert (finding["event"], finding["run"]) == ("finding", egret.audit()[0]["run"])
     assert (budget["limit"], budget["used"], budget["max"]) == ("max_requests", "4", "5")
     assert (limit["event"], limit["action"]) == ("limit", "kill")
@@ -160,5 +162,25 @@ def test_an_unreachable_server_leaves_the_command_line_working(egret, governed):
     client = run.connect().begin("GET", "/")
     egret("approve", egret.held()[0]["id"])
     assert client.response().status == 200
-    assert "a notification to 127.0.0.1" in run.finish()
+    other = run.connect().begin("GET", "/other")
+    assert any("a notification to 127.0.0.1" in line for line in run.process.stderr)
+    egret("deny", egret.held()[0]["id"])
+    assert other.response().status == 403
+    run.finish()
     assert run.process.returncode == 0
+
+
+def test_prompts_that_are_withdrawn_at_once_do_not_crowd_out_the_next(egret, governed, hook):
+    governed("mode: ask", f"approval: {{ntfy: 'http://{hook.address}/topic'}}")
+    answering = threading.Event()
+    hook.default_route = lambda exchange: (exchange.read_body(), answering.wait(), exchange.reply())
+    run = Inside(egret)
+    for number in range(5):
+        client = run.connect().begin("GET", f"/gone/{number}")
+        egret.held()
+        client.close()
+        egret.held(0)
+    client = run.connect().begin("GET", "/live")
+    answering.set()
+    wait_until(lambda: "/live" in str(alerts_at(hook)), "the live one is sent")
+    assert str(alerts_at(hook)).count("/gone/") <= 1

@@ -1,10 +1,10 @@
 """Detached runs, and `ps`, `logs`, `stop`, `restart` and `kill`."""
 
-import json
 import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness.backends import every_backend
@@ -88,6 +88,8 @@ def test_kill_reaches_a_suspended_run(egret):
     wait_until(lambda: state_of(process.pid) == "T", "it is stopped")
     assert egret.listing("ps")[0]["state"] == "suspended"
     assert egret.listing("approvals") == []
+    # Callers that it cannot accept would fill its queue, and keep the kill out.
+    assert Path("/proc/net/unix").read_text().count(egret.listing("ps")[0]["run"]) == 2
     egret("kill", "--all")
     assert process.wait(PATIENCE) == 137
 
@@ -95,11 +97,11 @@ def test_kill_reaches_a_suspended_run(egret):
 def test_a_stale_record_signals_nobody(egret):
     process = egret.start("run", "sh", "-c", STUBBORN)
     process.stdout.readline()
-    (entry,) = egret.state.glob("runs/*.json")
+    (entry,) = egret.state.glob("runs/*.lock")
     process.kill()
     process.wait()
     with subprocess.Popen(["sleep", "300"]) as bystander:
-        entry.write_text(json.dumps(json.loads(entry.read_text()) | {"pid": bystander.pid}))
+        entry.write_text(entry.read_text().replace(str(process.pid), str(bystander.pid), 1))
         assert "has already ended" in egret("kill", entry.stem, status=2).stderr
         assert bystander.poll() is None
         bystander.kill()
@@ -110,8 +112,8 @@ def test_a_run_that_does_not_answer_is_killed_by_its_process(egret):
     process = egret.start("run", "sh", "-c", STUBBORN)
     process.stdout.readline()
     (urgent,) = egret.state.glob("runs/*.ctl")
-    urgent.unlink()  # As a run of a release that had no such socket.
-    assert egret.listing("ps")[0]["state"] == "running"
+    urgent.unlink()
+    assert egret.listing("ps")[0]["state"] == "unresponsive"
     egret("kill", "--all")
     assert process.wait(PATIENCE) == -signal.SIGKILL
 
@@ -154,6 +156,7 @@ def test_restart_starts_the_same_again_from_anywhere(egret, governed, origin):
 def test_restart_leaves_the_run_alone_if_the_new_one_could_not_start(egret, governed):
     governed()
     run = egret.detach("sleep", "300")
+    assert "API_KEY" in egret("restart", run, env={"REAL_KEY": None}, status=125).stderr
     egret.policy.write_text("version: 1\nallow: ['**']\n")
     assert "egret trust" in egret("restart", run, status=2).stderr
     egret.policy.unlink()
@@ -212,10 +215,12 @@ def test_logs_shows_a_terminal_only_text(egret, terminal):
     terminal.type(f"egret logs {run}\n", then=r"\\x1[bB]\]0;title\\x07café")
 
 
-def test_ps_does_not_show_a_key_that_was_typed_into_the_command(egret, governed):
+def test_a_key_that_was_typed_into_the_command_is_not_kept(egret, governed):
     governed()
-    egret("run", "true", KEY)
-    assert KEY not in egret("ps", "--all", "--json").stdout
+    egret("logs", "-f", egret.detach("true", KEY))
+    kept = "".join(file.read_text() for file in egret.state.glob("history/*"))
+    assert "concealed" in kept and KEY not in kept and KEY.encode().hex() not in kept
+    assert "held a secret" in egret("restart", "coder", status=2).stderr
 
 
 @pytest.mark.parametrize("command", ["kill", "stop", "restart", "logs"])
@@ -278,3 +283,16 @@ def test_kill_all_halts_a_serve_and_stop_ends_it(egret, two_agents):
     egret("stop", egret.listing("ps")[0]["run"])
     two_agents.wait()
     assert ended(egret) == [("stopped", 0)] * 2
+
+
+def test_a_kill_outlasts_a_crash_of_serve(egret, governed, serve):
+    governed(ALLOW)
+    first = serve()
+    egret("kill", "coder")
+    first.kill()
+    second = serve()
+    second.await_saying("refused until `egret restart coder`")
+    assert second.client().get().headers["Egret-Denied"] == "killed"
+    egret("restart", "coder")
+    second.stop()
+    assert serve().client().get().status == 200

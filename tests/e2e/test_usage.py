@@ -205,3 +205,48 @@ def test_turns_on_a_websocket_are_counted_and_then_refused(egret, governed, orig
     record = egret.outcome()
     assert (record["tokens_in"], record["tokens_out"], record["outcome"]) == (200, 46, "cut_off")
     assert len(turns) == 2
+
+
+@pytest.mark.parametrize(
+    ("target", "message", "reply", "total"),
+    [
+        (
+            "/ws/x.BidiGenerateContent",
+            {},
+            GEMINI_FIRST | {"serverContent": {"turnComplete": True}},
+            70 * 105,
+        ),
+        ("/v1/responses", {"type": "response.create"}, {"type": "error"}, 0),
+    ],
+)
+def test_many_turns_add_up_and_refused_ones_are_free(
+    egret, governed, origin, target, message, reply, total
+):
+    @origin.route(target)
+    def converse(exchange):
+        for _ in accept_websocket(exchange):
+            send_text_frame(exchange, json.dumps(reply).encode())
+
+    governed(ALLOW, ROOMY)
+    run = Inside(egret)
+    client = run.connect().begin("GET", target, UPGRADE)
+    client.read_until()
+    for _ in range(70):
+        client.send(client_frame(message)).read_until(json.dumps(reply).encode())
+    client.close()
+    egret.outcome()
+    assert used(egret) == str(total)
+
+
+def test_what_runs_on_unseen_is_charged_and_fetching_it_again_is_not(egret, governed, origin):
+    governed(ALLOW, ROOMY)
+    run = Inside(egret)
+    answer_with(origin, events({"type": "response.created"}))
+    ask(run, "/v1/responses", stream=True, background=True, max_output_tokens=100_000)
+    assert 100_000 < (charged := int(egret.outcome()["tokens_estimated"])) == int(used(egret))
+    answer_with(origin, whole(COMPLETED["response"]))
+    assert (run.get("/v1/threads/t/runs/r").status, used(egret)) == (200, str(charged))
+    origin.default_route = lambda exchange: (exchange.read_body(), exchange.reply(body=b"\0" * 5))
+    grpc = {"Content-Type": "application/grpc"}
+    run.connect().request("POST", "/google.Service/GenerateContent", grpc, b"\0" * 5)
+    wait_until(lambda: int(used(egret)) > charged + 4096, "gRPC is estimated")

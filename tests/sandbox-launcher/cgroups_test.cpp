@@ -12,7 +12,8 @@ TEST(CgroupPlaces, Version2OffersItsOwnAndThenItsParent) {
   EXPECT_THAT(
       cgroup_places("memory", "0::/user.slice/app.slice/a:b.scope\n", unified_mount),
       testing::ElementsAre(CgroupPlace{"/sys/fs/cgroup/user.slice/app.slice/a:b.scope", true},
-                           CgroupPlace{"/sys/fs/cgroup/user.slice/app.slice", true}));
+                           CgroupPlace{"/sys/fs/cgroup/user.slice/app.slice", true,
+                                       "/sys/fs/cgroup/user.slice/app.slice/a:b.scope"}));
   EXPECT_THAT(cgroup_places("pids", "0::/\n", unified_mount),
               testing::ElementsAre(CgroupPlace{"/sys/fs/cgroup", true}));
   EXPECT_THAT(cgroup_places("pids", "0::/../outside\n", unified_mount), testing::IsEmpty());
