@@ -76,9 +76,9 @@ std::vector<Message> agent_rows(const Path& state_folder, const LiveRun& run) {
 Message status_row(const LiveRun& run, const Message& of_agent) {
   Message row;
   const auto copy = [&row](const Message& from, std::string_view name,
-                           Message::Value usual = Message::Json()) {
+                           const Message::Value& usual = Message::Json()) {
     const Message::Value* value = from.find(name);
-    row.set(name, value != nullptr ? *value : std::move(usual));
+    row.set(name, value != nullptr ? *value : usual);
   };
   row.set("run", run.id);
   copy(of_agent, "agent");

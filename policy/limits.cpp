@@ -145,18 +145,18 @@ std::string amount_text(Measure measure, std::uint64_t amount) {
 }
 
 Result<Cap> Cap::read(const config::Node& node, Measure measure) {
-  std::chrono::seconds period{0};
-  const auto parse = [&](std::string_view text) -> Result<std::uint64_t> {
+  std::chrono::seconds length{0};
+  const auto parse = [&](std::string_view typed) -> Result<std::uint64_t> {
     for (const std::string_view divider : {"/", " per "}) {
-      const std::size_t at = text.find(divider);
+      const std::size_t at = typed.find(divider);
       if (at == std::string_view::npos) continue;
-      EGRET_ASSIGN(period, parse_period(trim(text.substr(at + divider.size()))));
-      return parse_amount(trim(text.substr(0, at)), measure);
+      EGRET_ASSIGN(length, parse_period(trim(typed.substr(at + divider.size()))));
+      return parse_amount(trim(typed.substr(0, at)), measure);
     }
-    return parse_amount(text, measure);
+    return parse_amount(typed, measure);
   };
   EGRET_ASSIGN(Cap cap, read_cap(node, measure == Measure::upload ? 0 : 1, parse));
-  cap.period = period;
+  cap.period = length;
   return cap;
 }
 

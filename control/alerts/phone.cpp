@@ -116,7 +116,7 @@ std::optional<net::Time> Phone::oldest_button_on(const std::string& line) {
 net::Task<> Phone::listen(std::shared_ptr<const Outlets> outlets) {
   const Outlet& outlet = outlets->phone.value();
   const std::string line = reply_url(outlet).text();
-  bool has_complained = false;
+  int refusals = 0;
   while (const auto oldest = oldest_button_on(line)) {
     const auto age = std::chrono::ceil<std::chrono::seconds>(net::Clock::now() - *oldest);
     vault::Url url = reply_url(outlet);
@@ -132,7 +132,7 @@ net::Task<> Phone::listen(std::shared_ptr<const Outlets> outlets) {
     auto fetching = proxy::fetch_own(request, outlets->upstream, outlets->roots, sink);
     const auto ended = co_await net::until(std::move(fetching), while_needed(line));
     if (!ended) continue;
-    if (*ended && (*ended)->status != 200 && !std::exchange(has_complained, true)) {
+    if (*ended && (*ended)->status != 200 && ++refusals == 2) {
       complain_(fmt::format("answers cannot be had from {}: it answered with status {}",
                             outlet.url.destination.authority(), (*ended)->status));
     }

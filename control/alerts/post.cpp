@@ -9,7 +9,6 @@ constexpr std::size_t max_queued_letters = 64;
 constexpr std::chrono::seconds delivery_time{10};
 constexpr auto retry_pauses = std::to_array({std::chrono::seconds(1), std::chrono::seconds(5)});
 constexpr std::chrono::milliseconds prompt_delay{500};
-constexpr int lasting_refusal = EACCES;
 
 }  // namespace
 
@@ -45,11 +44,12 @@ void Post::withdraw(std::string_view prompt) {
   }
 }
 
+// Even a refusal is tried again: ntfy can answer 403 to one of two requests that come together.
 net::Task<> Post::empty(Queue& queue) {
   for (; !queue.letters.empty(); queue.letters.pop_front()) {
     Status sent = co_await try_once(queue.letters.front());
     for (const auto pause : retry_pauses) {
-      if (sent || sent.error().code == lasting_refusal) break;
+      if (sent) break;
       co_await net::sleep_for(pause);
       sent = co_await try_once(queue.letters.front());
     }
@@ -71,8 +71,7 @@ net::Task<Status> Post::try_once(const Letter& letter) {
   if (!*response) co_return Error{response->error().message};
   const int status = (*response)->status;
   if (status < 300) co_return Status();
-  co_return Error{fmt::format("it answered with status {}", status),
-                  status < 500 && status != 429 ? lasting_refusal : 0};
+  co_return error("it answered with status {}", status);
 }
 
 net::Task<> Post::until_all_is_sent() {

@@ -10,7 +10,7 @@ namespace egret::control {
 
 using Complain = std::function<void(std::string_view)>;
 
-// Sends JSON to outlets, in order for each, and tries again when a server fails. For one loop.
+// Sends JSON to outlets, in order for each, and tries again if that fails. For one loop.
 class Post {
  public:
   // `complain` hears of an outlet that fails, once until it has worked again.

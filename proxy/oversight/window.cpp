@@ -50,10 +50,10 @@ std::optional<std::chrono::seconds> Window::wait_for_room(std::uint64_t amount,
                                                           const policy::Cap& cap) const {
   if (period_.count() == 0 || amount > cap.amount) return std::nullopt;
   std::uint64_t staying = amount;
-  for (auto slot = slots_.rbegin(); slot != slots_.rend(); ++slot) {
-    staying = sum_or_most(staying, slot->amount);
+  for (std::size_t i = slots_.size(); i-- > 0;) {
+    staying = sum_or_most(staying, slots_[i].amount);
     if (staying > cap.amount)
-      return std::chrono::ceil<std::chrono::seconds>(slot->last + period_ - now_);
+      return std::chrono::ceil<std::chrono::seconds>(slots_[i].last + period_ - now_);
   }
   return std::chrono::seconds(0);
 }

@@ -18,7 +18,7 @@ class RequestLog {
       : journal_(journal), entry_(entry), request_(request), upload_(upload) {}
   RequestLog(const RequestLog&) = delete;
   RequestLog& operator=(const RequestLog&) = delete;
-  ~RequestLog();
+  ~RequestLog();  // NOLINT(bugprone-exception-escape): as at its definition.
 
   audit::Sequence deny(const Denial& denial);
   audit::Sequence intend(std::string_view address);

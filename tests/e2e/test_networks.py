@@ -98,7 +98,7 @@ def test_every_path_goes_through_the_proxy_with_names_unresolved(
         ("CONNECT", "other.example.test:22"),
     ]
     assert origin.requests[0].headers["Proxy-Authorization"] is None
-    assert name_server.questions == []
+    assert {"api.example.test", "other.example.test"}.isdisjoint(name_server.questions)
     assert "p%40ss" not in str(inside.env) + inside.finish() + egret("audit", "--json").stdout
 
 

@@ -73,16 +73,19 @@ def test_denials_are_not_sent_unless_they_are_chosen(egret, governed, hook):
     assert hook.requests == []
 
 
-def test_an_alert_is_tried_again_and_a_refusal_is_told_without_the_url(egret, governed, hook):
-    statuses = [503, 200, 404]
-    hook.default_route = lambda exchange: (exchange.read_body(), exchange.reply(statuses.pop(0)))
+def test_an_alert_is_tried_again_and_a_failure_is_told_without_the_url(egret, governed, hook):
+    statuses = [403, 200, 404]
+    hook.default_route = lambda exchange: (
+        exchange.read_body(),
+        exchange.reply(statuses.pop(0) if statuses else 404),
+    )
     governed(f"alerts: [{{webhook: '{hook.url}', events: denial}}]")
     run = Inside(egret)
     run.get("/first"), run.get("/second")
     wait_until(lambda: not statuses, "all are tried")
     said = run.finish()
-    assert ["/first" in alert["message"] for alert in alerts_at(hook)] == [True, True, False]
-    assert "was not sent: it answered with status 404" in said and "made-up-path" not in said
+    assert ["/first" in alert["message"] for alert in alerts_at(hook)[:3]] == [True, True, False]
+    assert f"a notification to {hook.address} was not sent" in said and "made-up-path" not in said
 
 
 def test_an_alerts_secret_must_be_there_at_the_start(egret, governed):

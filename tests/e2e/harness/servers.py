@@ -1,13 +1,13 @@
 """Real servers from conda-forge, on the loopback of the tests' own network."""
 
 import contextlib
+import http.client
 import json
 import os
 import re
 import shutil
 import socket
 import subprocess
-import urllib.request
 
 import pytest
 
@@ -116,7 +116,7 @@ class Ntfy:
         self.private, self.token = private, None
         settings = {
             "listen-http": self.url.removeprefix("http://"),
-            "visitor-request-limit-exempt-hosts": "127.0.0.1",
+            "visitor-request-limit-exempt-hosts": "127.0.0.1,127.0.0.2",
         }
         if private:
             settings |= {"auth-file": str(folder / "users.db"), "auth-default-access": "deny-all"}
@@ -141,20 +141,26 @@ class Ntfy:
 
         return wait_until(polled, f"{topic} has {count} messages")
 
-    @staticmethod
-    def tap(message, label):
-        """Does what the app does when that button is pressed."""
+    def tap(self, message, label):
+        """Does what the app does when that button is pressed, which sends no login."""
         (action,) = [action for action in message["actions"] if action["label"] == label]
-        request = urllib.request.Request(
-            action["url"], action["body"].encode(), method=action["method"]
-        )
-        urllib.request.urlopen(request, timeout=PATIENCE).close()
+        self._send(action["method"], action["url"].removeprefix(self.url), action["body"], {})
 
     def _ask(self, path):
-        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        with urllib.request.urlopen(
-            urllib.request.Request(self.url + path, None, headers)
-        ) as answer:
+        return self._send(
+            "GET", path, None, {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        )
+
+    def _send(self, method, path, body, headers):
+        """From an address that is not egret's, since ntfy can mix up one visitor's logins."""
+        place = self.url.removeprefix("http://")
+        connection = http.client.HTTPConnection(
+            place, timeout=PATIENCE, source_address=("127.0.0.2", 0)
+        )
+        with contextlib.closing(connection):
+            connection.request(method, path, body, headers)
+            answer = connection.getresponse()
+            assert answer.status == 200, answer.read()
             return answer.read()
 
     def _manage(self, *words):
