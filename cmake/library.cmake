@@ -13,3 +13,8 @@ function(egret_library name)
     target_precompile_headers(egret_${name} REUSE_FROM egret_base)
   endif()
 endfunction()
+
+# egret_favour_size(TARGET): for code that no request passes through. It is resident all the same.
+function(egret_favour_size target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+endfunction()

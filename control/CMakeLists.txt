@@ -1,1 +1,2 @@
 egret_library(control USES egret_proxy)
+egret_favour_size(egret_control)
