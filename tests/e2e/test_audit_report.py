@@ -11,6 +11,7 @@ from html.parser import HTMLParser
 import pytest
 from audit_log import Log
 from busy_day import EVENING, Day
+from harness.egret import is_sanitized
 
 LATER = "2026-01-16T12:00:00.000000Z"
 HOSTILE = "<script>alert(1)</script>\"'&\x1b[2J\u202e$(touch owned)`id`"
@@ -47,7 +48,7 @@ def assert_commands_show_records(egret, items):
         assert {(record["run"], record["seq"]) for record in reason["records"]} <= found, reason
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1] if is_sanitized() else [1, 2, 3])
 def test_six_leaks_among_100000_requests_are_in_the_top_ten(egret, seed):
     day = Day(seed, 100_000)
     planted = day.plant(6)

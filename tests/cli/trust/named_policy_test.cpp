@@ -37,6 +37,7 @@ class NamedPolicy : public testing::Test {
     must(must(trust::Store::open()).save(read(name).snapshot, trust::Standing::trusted));
   }
   void start_run(const PolicyFile& policy = {}) const {
+    trust::await_stamps_after(trust::present());  // A real run is a later process than the editor.
     must(note_writable_paths(policy, {root / "work"}));
   }
   void end_run() const { must(note_run_ended({root / "work"})); }

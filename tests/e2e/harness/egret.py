@@ -11,8 +11,6 @@ import time
 BINARY = os.environ.get("EGRET_BINARY", "egret")
 PASSWORD = "a made-up vault password"
 KEY = "sk-ant-api03-madeUpRealKey0123456789abcdefghijklmnopqrstuv"
-# Long enough for a loaded machine. No test waits this long unless it is failing.
-PATIENCE = 60
 
 
 @functools.cache
@@ -20,6 +18,10 @@ def is_sanitized():
     """Such a build is many times slower, and its use of memory says nothing."""
     program = pathlib.Path(BINARY).read_bytes()
     return b"libasan.so" in program or b"libtsan.so" in program
+
+
+# Long enough for a loaded machine. No test waits this long unless it is failing.
+PATIENCE = 300 if os.path.exists(BINARY) and is_sanitized() else 60
 
 
 def wait_until(condition, what):
