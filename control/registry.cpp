@@ -98,6 +98,13 @@ void bury(const Path& state_folder, const std::string& id) {
 
 }  // namespace
 
+std::optional<Path> LiveRun::policy_of(std::string_view agent) const {
+  for (std::size_t i = 0; i < std::min(agents.size(), policies.size()); ++i) {
+    if (agents[i] == agent) return policies[i];
+  }
+  return std::nullopt;
+}
+
 Result<std::unique_ptr<Registration>> Registration::open(const Path& state_folder,
                                                          const LiveRun& run) {
   const Path folder = runs_folder(state_folder);

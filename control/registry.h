@@ -5,6 +5,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct LiveRun {
 
   bool is_served() const { return command == "serve"; }
   bool has_ended() const { return !details.text("state").empty(); }
+
+  // Nothing if it has no such agent, or that has no policy file.
+  std::optional<Path> policy_of(std::string_view agent) const;
 };
 
 // Keeps a run in the registry for as long as it lives.

@@ -15,9 +15,14 @@ namespace {
 
 constexpr std::chrono::seconds urgent_answer_time{3};
 
+Message asking_for(std::string command) {
+  Message question;
+  question.set("command", std::move(command));
+  return question;
+}
+
 Message order_from(const Actor& actor, std::string command) {
-  Message order;
-  order.set("command", std::move(command));
+  Message order = asking_for(std::move(command));
   order.set("by", actor.by);
   order.set("via", actor.via);
   return order;
@@ -43,12 +48,6 @@ Status give(const Path& state_folder, const Target& target, Message order) {
   const auto answer = urge(state_folder, target.run, order);
   if (answer || !is_live(state_folder, target.run)) return {};
   return Error{fmt::format("{}: {}", target.text(), answer.error().message), answer.error().code};
-}
-
-Message asking_for(std::string command) {
-  Message question;
-  question.set("command", std::move(command));
-  return question;
 }
 
 std::vector<Message> parse_each(std::span<const std::string> lines) {
@@ -88,9 +87,8 @@ Message status_row(const LiveRun& run, const Message& of_agent) {
   row.set("kind", run.command);
   row.set("detached", flag(is_flagged(run.details, "detached")));
   row.set("policy", Message::Json());
-  for (std::size_t i = 0; i < std::min(run.agents.size(), run.policies.size()); ++i) {
-    if (run.agents[i] == of_agent.text("agent")) row.set("policy", run.policies[i]);
-  }
+  if (const auto policy = run.policy_of(of_agent.text("agent")))
+    row.set("policy", policy->native());
   row.set("command", list_in(run.details, "shown_command"));
   for (const char* name : {"backend", "started", "ended", "exit_status"}) copy(run.details, name);
   for (const char* name : {"cause", "requests", "denied", "held"}) copy(of_agent, name);

@@ -15,10 +15,7 @@ namespace {
 // An agent's name means that agent's policy alone. Nothing means all of the run's.
 std::optional<Path> policy_meant(const control::LiveRun& run, const std::optional<Path>& named,
                                  const std::optional<std::string>& name) {
-  for (std::size_t i = 0; !named && i < std::min(run.agents.size(), run.policies.size()); ++i) {
-    if (run.agents[i] == name) return run.policies[i];
-  }
-  return named;
+  return named || !name ? named : run.policy_of(*name);
 }
 
 // A run cannot ask, so the question is put here. Whatever is still wrong, the run itself reports.

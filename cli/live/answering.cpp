@@ -1,19 +1,10 @@
 #include "cli/live/answering.h"
 
-#include <algorithm>
-
 #include "cli/live/reloading.h"
 #include "cli/policy_edit.h"
 
 namespace egret::cli {
 namespace {
-
-Result<Path> policy_of_agent(const control::LiveRun& run, std::string_view agent) {
-  for (std::size_t i = 0; i < std::min(run.agents.size(), run.policies.size()); ++i) {
-    if (run.agents[i] == agent) return Path(run.policies[i]);
-  }
-  return Error{"its run has no policy file", EINVAL};
-}
 
 // Returns what went wrong.
 std::vector<std::string> reload_quietly(const Path& state_folder, const Path& policy) {
@@ -42,7 +33,9 @@ Result<Answered> answer_request(const Path& state_folder, std::string_view id,
     EGRET_TRY(control::answer_held(state_folder, held, choice, actor));
     return answered;
   }
-  EGRET_ASSIGN(answered.policy, policy_of_agent(held.run, held.shown.text("agent")));
+  const auto policy = held.run.policy_of(held.shown.text("agent"));
+  if (!policy) return Error{"its run has no policy file", EINVAL};
+  answered.policy = *policy;
   EGRET_ASSIGN(answered.rule, rule_to_add(held.shown.text("suggested_rule")));
   if (const auto added = add_allow_rule(answered.policy, held.run.discovered, answered.rule);
       !added)

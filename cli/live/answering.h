@@ -12,8 +12,9 @@ struct Answered {
 };
 
 // Answers a held request with `once`, `run`, `always` or `deny`. It prints and asks nothing. An
-// error changes nothing, and its code is ENOENT for an unknown id, EALREADY for a request that
-// waits no longer, and EINVAL for a choice that it does not have.
+// error's code is ENOENT for an unknown id, EALREADY for a request that waits no longer, EINVAL for
+// a choice that it does not have, and EPERM for a rule that cannot be added. An error changes
+// nothing, unless it says that the rule was added.
 Result<Answered> answer_request(const Path& state_folder, std::string_view id,
                                 std::string_view choice, const control::Actor& actor);
 
