@@ -28,8 +28,7 @@ Status rewrite_policy(const Path& file, std::string_view bytes) {
 
 bool has_allow_rule(const policy::Policy& policy, const std::string& text) {
   if (const auto name = policy::preset_name_in(text)) return policy.has_preset(*name);
-  const auto& rules = policy.allow.rules();
-  return std::ranges::find(rules, text, &policy::Rule::text) != rules.end();
+  return std::ranges::count(policy.listed(policy::Verdict::allow), text, &policy::Rule::text) > 0;
 }
 
 }  // namespace

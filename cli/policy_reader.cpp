@@ -45,7 +45,6 @@ Status refuse_unsupported_value(const config::Node& map, std::string_view key,
 // These are reserved for features that do not exist, and are not misspellings either.
 Status refuse_unsupported_settings(const config::Node& root) {
   EGRET_TRY(root.refuse_unsupported({"commands", "fleet", "tests"}));
-  EGRET_TRY(refuse_unsupported_value(root, "mode", {"observe"}));
   const config::Node sandbox = root["sandbox"];
   EGRET_TRY(sandbox.refuse_unsupported({"runtime", "build"}));
   return refuse_unsupported_value(sandbox, "workspace_mode", {"review"});

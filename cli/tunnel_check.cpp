@@ -23,6 +23,12 @@ Status check_tunnel(const Rule& tunnel, const PolicyFile& file) {
       if (finer && rule.host().overlaps(tunnel.host())) return conflict("a finer rule", rule);
     }
   }
+  for (const policy::DeepRuleSet* rules :
+       {&file.policy.deep_allow, &file.policy.deep_ask, &file.policy.deep_deny}) {
+    for (const Rule& place : rules->places().rules()) {
+      if (place.host().overlaps(tunnel.host())) return conflict("a finer rule", place);
+    }
+  }
   for (const vault::CredentialSpec& credential : file.credentials) {
     for (const Rule& rule : credential.hosts.rules()) {
       if (rule.host().overlaps(tunnel.host()))

@@ -1,1 +1,1 @@
-egret_library(policy USES egret_config)
+egret_library(policy USES egret_config egret_http)

@@ -1,80 +1,13 @@
 #include "policy/policy.h"
 
 #include <algorithm>
+#include <array>
 
-#include "base/duration.h"
 #include "base/encoding.h"
+#include "policy/deep/deep_rule.h"
 
 namespace egret::policy {
 namespace {
-
-Status read_rate(const config::Node& item, const std::vector<Rule>& rules,
-                 const std::string& preset, Policy& policy) {
-  const config::Node node = item["rate"];
-  if (node.is_blank()) return {};
-  Rate rate{.subject = preset.empty() ? "" : "preset:" + preset, .preset = preset};
-  EGRET_ASSIGN(rate.cap, Cap::read(node, Measure::requests));
-  if (rate.cap.period.count() == 0) return node.error("a rate needs a period, like 10/min");
-  for (const Rule& rule : rules) {
-    rate.rules.add(rule);
-    if (preset.empty()) rate.subject += (rate.subject.empty() ? "" : ", ") + rule.text();
-  }
-  policy.rates.push_back(std::move(rate));
-  return {};
-}
-
-Status read_allow_item(const config::Node& item, Policy& policy) {
-  EGRET_ASSIGN(auto preset, Preset::read(item));
-  if (preset) {
-    EGRET_TRY(read_rate(item, preset->rules, preset->name, policy));
-    policy.add_preset(std::move(*preset));
-    return {};
-  }
-  EGRET_ASSIGN(auto rules, Rule::read(item, Effect::grant));
-  EGRET_TRY(read_rate(item, rules, "", policy));
-  std::string_view record;
-  if (item["record"].present()) {
-    EGRET_ASSIGN(record, item["record"].one_of({"hash", "body"}));
-  }
-  for (Rule& rule : rules) {
-    if (!record.empty()) policy.hashed.add(rule);
-    if (record == "body") policy.kept.add(rule);
-    policy.allow.add(std::move(rule));
-  }
-  return {};
-}
-
-Status read_ask_item(const config::Node& item, Policy& policy) {
-  if (item["record"].present()) return item["record"].error("`record` is for a rule under `allow`");
-  EGRET_ASSIGN(auto rules, Rule::read(item, Effect::restrict));
-  EGRET_TRY(read_rate(item, rules, "", policy));
-  for (Rule& rule : rules) policy.ask.add(std::move(rule));
-  return {};
-}
-
-template <typename Read>
-Status read_each_item(const config::Node& list, Policy& policy, Read read) {
-  if (list.is_blank()) return {};
-  EGRET_ASSIGN(const auto items, list.items());
-  for (const config::Node& item : items) EGRET_TRY(read(item, policy));
-  return {};
-}
-
-Status read_asking(const config::Node& root, Policy& policy) {
-  if (!root["mode"].is_blank()) {
-    EGRET_ASSIGN(const auto mode, root["mode"].one_of({"enforce", "ask"}));
-    policy.asks_first = mode == "ask";
-  }
-  const config::Node node = root["approval"]["timeout"];
-  if (node.is_blank()) return {};
-  EGRET_ASSIGN(const std::string text, node.text());
-  const auto timeout = parse_duration(text);
-  if (!timeout) return node.error(timeout.error().message);
-  if (timeout->count() == 0 || *timeout > std::chrono::hours(24))
-    return node.error("the timeout must be from 1s to 24h");
-  policy.approval_timeout = *timeout;
-  return {};
-}
 
 // A server on a usual port is taken to be on both.
 bool is_same_server(const Destination& server, const Destination& other) {
@@ -85,26 +18,39 @@ bool is_same_server(const Destination& server, const Destination& other) {
          (server.port == other.port || (is_usual(server.port) && is_usual(other.port)));
 }
 
+// The rules through which a request may leave.
+std::array<const RuleSet*, 4> openings_of(const Policy& policy) {
+  return {&policy.allow, &policy.ask, &policy.deep_allow.places(), &policy.deep_ask.places()};
+}
+
 }  // namespace
 
+// Of two like verdicts, one that a rule gave is the stricter: no `allow` rule would change it.
+bool Decision::is_stricter_than(const Decision& other) const {
+  if (verdict != other.verdict) return verdict < other.verdict;
+  if (allowed()) return is_observed && !other.is_observed;
+  return reason != "no_rule" && other.reason == "no_rule";
+}
+
+bool Decision::beats_as_base(const Decision& project) const {
+  return is_stricter_than(project) ||
+         (verdict == project.verdict && !allowed() && project.reason == "no_rule");
+}
+
+Decision Decision::under_base(Decision base) const {
+  base.is_by_base = true;
+  const bool yields = base.beats_as_base(*this);
+  Decision both = yields ? base : *this;
+  std::ranges::copy(yields ? deep_rules : base.deep_rules, std::back_inserter(both.deep_rules));
+  return both;
+}
+
 bool Rate::applies_to(const Query& query, const Decision& decision) const {
+  if (deep_rule) return std::ranges::count(decision.deep_rules, deep_rule.get()) > 0;
   // A preset gains its mirrors' rules later.
   const bool by_preset =
       !preset.empty() && decision.rule != nullptr && decision.rule->preset() == preset;
   return by_preset || rules.match(query) != nullptr;
-}
-
-Result<Policy> Policy::read(const config::Node& root) {
-  Policy policy;
-  EGRET_TRY(read_each_item(root["allow"], policy, read_allow_item));
-  EGRET_TRY(read_each_item(root["ask"], policy, read_ask_item));
-  EGRET_ASSIGN(policy.deny, RuleSet::read(root["deny"], Effect::restrict));
-  EGRET_ASSIGN(policy.quiet, RuleSet::read(root["quiet"], Effect::restrict));
-  EGRET_TRY(read_asking(root, policy));
-  EGRET_ASSIGN(policy.dlp, Dlp::read(root["dlp"]));
-  EGRET_ASSIGN(policy.limits, Limits::read(root["limits"]));
-  EGRET_ASSIGN(policy.upstream, Upstream::read(root["upstream"]));
-  return policy;
 }
 
 Result<std::string> Policy::allow_typed(std::string_view text) {
@@ -112,6 +58,11 @@ Result<std::string> Policy::allow_typed(std::string_view text) {
     EGRET_ASSIGN(const Preset preset, Preset::named(*name));
     add_preset(preset);
     return "preset:" + preset.name;
+  }
+  EGRET_ASSIGN(const auto deep, DeepRule::parse(text, Effect::grant));
+  if (deep) {
+    deep_allow.add(deep);
+    return deep->label().text();
   }
   EGRET_ASSIGN(const Rule rule, Rule::parse(text, Effect::grant));
   allow.add(rule);
@@ -121,6 +72,7 @@ Result<std::string> Policy::allow_typed(std::string_view text) {
 void Policy::add_preset(Preset preset) {
   if (has_preset(preset.name)) return;
   for (const Rule& rule : preset.rules) allow.add(rule);
+  for (const auto& rule : preset.deep_rules) deep_allow.add(rule);
   presets.push_back(std::move(preset));
 }
 
@@ -134,20 +86,73 @@ void Policy::allow_host_port(std::uint16_t port) {
   upstream.hosts[place.address.text()][port] = place;
 }
 
-Decision Policy::decide(const Query& query) const {
+Decision Policy::decide_by_plain_rules(const Query& query) const {
   if (const Rule* rule = deny.match(query)) return {Verdict::deny, "deny_rule", rule};
-  if (upstream.refuses_as_typed(query.destination)) return {Verdict::deny, "private_address"};
+  // Addresses are vetted by the project's `upstream` alone, which the base has had its say in.
+  if (!is_base && upstream.refuses_as_typed(query.destination))
+    return {Verdict::deny, "private_address"};
   if (approval_server && is_same_server(*approval_server, query.destination))
     return {Verdict::deny, "approval_server"};
+  if (query.carriage != Carriage::http) {
+    if (const Rule* rule = deep_deny.places().match(query))
+      return {Verdict::deny, "deny_rule", rule};
+    if (const Rule* rule = deep_ask.places().match(query)) return {Verdict::ask, "ask_rule", rule};
+  }
   if (const Rule* rule = ask.match(query)) return {Verdict::ask, "ask_rule", rule};
   if (const Rule* rule = allow.match(query)) return {Verdict::allow, "", rule};
-  if (asks_first && quiet.match(query) == nullptr) return {Verdict::ask};
   return {};
 }
 
+Decision Policy::decide_by_mode(std::optional<Query> query) const {
+  switch (mode) {
+    case Mode::ask: return {query && quiet.match(*query) != nullptr ? Verdict::deny : Verdict::ask};
+    case Mode::observe: return {.verdict = Verdict::allow, .is_observed = true};
+    case Mode::defer: return {Verdict::allow, ""};
+    case Mode::enforce: break;
+  }
+  return {};
+}
+
+Decision Policy::decide(const Query& query) const {
+  Decision decision = decide_by_plain_rules(query);
+  if (decision.reason == "no_rule") {
+    const Rule* place = deep_allow.places().match(query);
+    if (place == nullptr) place = deep_ask.places().match(query);
+    decision = place != nullptr ? Decision{Verdict::allow, "", place} : decide_by_mode(query);
+  }
+  return base ? decision.under_base(base->decide(query)) : decision;
+}
+
+bool Policy::may_ask() const {
+  return mode == Mode::ask || !ask.rules().empty() || !deep_ask.empty() || dlp.may_ask() ||
+         (base && base->may_ask());
+}
+
+std::vector<const Rule*> Policy::listed(Verdict verdict) const {
+  const auto [plain, deep] = verdict == Verdict::allow ? std::pair(&allow, &deep_allow)
+                             : verdict == Verdict::ask ? std::pair(&ask, &deep_ask)
+                                                       : std::pair(&deny, &deep_deny);
+  std::vector<const Rule*> rules;
+  for (const Rule& rule : plain->rules()) rules.push_back(&rule);
+  for (const auto& rule : deep->rules()) {
+    for (const Rule& place : rule->places) {
+      if (!rule->endpoint || &place == &rule->label()) rules.push_back(&place);
+    }
+  }
+  return rules;
+}
+
+bool Policy::expects(const Destination& destination) const {
+  return mode == Mode::observe ||
+         std::ranges::any_of(openings_of(*this), [&destination](const RuleSet* rules) {
+           return rules->covers(destination);
+         });
+}
+
 std::vector<std::uint16_t> Policy::ports_for(const Host& host) const {
-  auto ports = allow.ports_for(host);
-  std::ranges::copy(ask.ports_for(host), std::back_inserter(ports));
+  std::vector<std::uint16_t> ports;
+  for (const RuleSet* rules : openings_of(*this))
+    std::ranges::copy(rules->ports_for(host), std::back_inserter(ports));
   return ports;
 }
 

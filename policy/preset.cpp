@@ -2,16 +2,22 @@
 
 #include "base/text.h"
 #include "config/embedded.h"
+#include "policy/deep/deep_rule.h"
 
 namespace egret::policy {
 namespace {
 
 constexpr std::string_view presets_folder = "presets";
 
-Result<std::vector<Rule>> read_preset_rules(const config::Node& list, const Preset& preset) {
+Result<std::vector<Rule>> read_preset_rules(const config::Node& list, Preset& preset) {
   std::vector<Rule> rules;
   EGRET_ASSIGN(const auto items, list.items());
   for (const config::Node& item : items) {
+    EGRET_ASSIGN(const auto deep, DeepRule::read(item, Effect::grant));
+    if (deep) {
+      preset.deep_rules.push_back(deep->from_preset(preset.name, preset.position));
+      continue;
+    }
     EGRET_ASSIGN(const auto some, Rule::read(item, Effect::grant));
     for (const Rule& rule : some) rules.push_back(rule.from_preset(preset.name, preset.position));
   }
@@ -28,8 +34,11 @@ Result<std::optional<std::string>> preset_name_of(const config::Node& item) {
   EGRET_ASSIGN(const auto entries, item.entries());
   for (const config::Entry& entry : entries) {
     if (!iequals(entry.name, "preset")) continue;
-    if (entries.size() > (item["rate"].present() ? 2 : 1))
-      return item.error("a preset takes no other key but `rate`; narrow it with `deny`");
+    if (!item.expect_keys({"preset", "rate", "models", "provider_tools"})) {
+      return item.error(
+          "a preset takes no other key but `rate`, `models` and `provider_tools`; narrow it with "
+          "`deny`");
+    }
     if (!entry.value.is_scalar()) {
       return entry.key.error("write one name for each preset, like `- preset: github`");
     }

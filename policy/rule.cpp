@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "config/secret_shapes.h"
+#include "policy/deep/deep_rule.h"
 #include "policy/preset.h"
 
 namespace egret::policy {
@@ -12,6 +13,9 @@ namespace {
 
 constexpr std::string_view misplaced_preset =
     "a preset goes in `allow`, or is a credential's `preset`; write a rule here";
+constexpr std::string_view misplaced_deep_rule =
+    "only a rule under `allow`, `ask` or `deny` can look into requests; write a host, methods and "
+    "paths here";
 
 Error rule_too_long() { return error("a rule is limited to {} bytes", max_rule_bytes); }
 
@@ -72,6 +76,7 @@ Result<Rule> Rule::parse(std::string_view text, Effect effect) {
   }
 
   if (preset_name_in(text)) return error("{}", misplaced_preset);
+  if (is_deep_rule(text)) return error("{}", misplaced_deep_rule);
   for (const Carriage carriage : {Carriage::tcp, Carriage::passthrough}) {
     const std::string prefix = fmt::format("{}:", name_of(carriage));
     if (!istarts_with(text, prefix)) continue;
@@ -171,7 +176,11 @@ std::string Rule::canonical_text() const {
 }
 
 Result<std::vector<Rule>> Rule::read(const config::Node& node, Effect effect) {
-  if (node.is_map()) return read_long_form(node, effect);
+  if (node.is_map()) {
+    EGRET_TRY(expect_keys_of_long_form(node));
+    if (is_deep_rule(node)) return node.error(misplaced_deep_rule);
+    return read_places(node, effect);
+  }
   if (node.is_list()) {
     return node.error("a rule cannot be a list; put one that starts with [ in quotes");
   }
@@ -183,12 +192,13 @@ Result<std::vector<Rule>> Rule::read(const config::Node& node, Effect effect) {
   return std::vector{std::move(rule)};
 }
 
-Result<std::vector<Rule>> Rule::read_long_form(const config::Node& node, Effect effect) {
+Status Rule::expect_keys_of_long_form(const config::Node& node) {
   if (node["preset"].present()) return node.error(misplaced_preset);
-  EGRET_TRY(
-      node.refuse_unsupported({"git", "push", "mcp", "tools", "graphql", "queries", "mutations"}));
-  EGRET_TRY(node.expect_keys(
-      {"host", "methods", "paths", "rate", "record", "tcp", "passthrough", "preset"}));
+  return node.expect_keys({"host", "methods", "paths", "rate", "record", "tcp", "passthrough", "preset",
+   "query", "headers", "body", "models", "provider_tools", "git", "push", "delete", "mcp", "tools", "resources", "prompts", "pin", "graphql", "queries", "mutations", "subscriptions"});
+}
+
+Result<std::vector<Rule>> Rule::read_places(const config::Node& node, Effect effect) {
   for (const Carriage carriage : {Carriage::tcp, Carriage::passthrough}) {
     const config::Node place = node[name_of(carriage)];
     if (!place.present()) continue;
@@ -228,6 +238,13 @@ Result<std::vector<Rule>> Rule::read_long_form(const config::Node& node, Effect 
   if (rules.empty()) rules.push_back(rule);
   for (Rule& each : rules) each.text_ = each.canonical_text();
   return rules;
+}
+
+Rule Rule::labelled(std::string text, std::string_view position) const {
+  Rule rule = *this;
+  rule.text_ = std::move(text);
+  rule.position_ = position;
+  return rule;
 }
 
 Rule Rule::from_preset(std::string_view name, std::string_view position) const {

@@ -42,6 +42,13 @@ class Rule {
   // Either form. A long one with several paths is one rule for each.
   static Result<std::vector<Rule>> read(const config::Node& node, Effect effect);
 
+  // For a deep rule's long form: the checking of its keys, and the reading of its plain part.
+  static Status expect_keys_of_long_form(const config::Node& node);
+  static Result<std::vector<Rule>> read_places(const config::Node& node, Effect effect);
+
+  // The same rule as a place of the deep rule that has this text and position.
+  Rule labelled(std::string text, std::string_view position) const;
+
   // The rule in its canonical short form, which parse() reads as the same rule.
   const std::string& text() const { return text_; }
 
@@ -67,7 +74,6 @@ class Rule {
  private:
   explicit Rule(Effect effect) : effect_(effect) {}
 
-  static Result<std::vector<Rule>> read_long_form(const config::Node& node, Effect effect);
   static Result<Rule> parse_tunnel(Carriage carriage, std::string_view authority, Effect effect);
   Status parse_target(std::string_view target);
   Status parse_authority(std::string_view authority);

@@ -11,14 +11,18 @@ Result<RuleSet> RuleSet::read(const config::Node& node, Effect effect) {
   if (node.is_blank()) return set;
   EGRET_ASSIGN(const auto items, node.items());
   for (const auto& item : items) {
-    if (item["record"].present())
-      return item["record"].error("`record` is for a rule under `allow`");
-    if (item["rate"].present())
-      return item["rate"].error("`rate` is for a rule under `allow` or `ask`");
+    EGRET_TRY(refuse_rate_and_record(item));
     EGRET_ASSIGN(auto rules, Rule::read(item, effect));
     for (Rule& rule : rules) set.add(std::move(rule));
   }
   return set;
+}
+
+Status RuleSet::refuse_rate_and_record(const config::Node& item) {
+  if (item["record"].present()) return item["record"].error("`record` is for a rule under `allow`");
+  if (item["rate"].present())
+    return item["rate"].error("`rate` is for a rule under `allow` or `ask`");
+  return {};
 }
 
 void RuleSet::add(Rule rule) {
@@ -105,6 +109,33 @@ const Rule* RuleSet::match(const Query& query) const {
     if (first == nullptr) first = rule;
   }
   return first;
+}
+
+std::vector<std::size_t> RuleSet::match_all(const Query& query) const {
+  std::vector<std::size_t> found;
+  const auto collect = [&](const Rule& rule, const auto& matches_path) {
+    if (rule.covers(query.destination) && rule.covers_method(query.method) &&
+        (rule.path().any() || matches_path(rule.path()))) {
+      found.push_back(static_cast<std::size_t>(&rule - rules_.data()));
+    }
+    return false;
+  };
+  const Host& host = query.destination.host;
+  if (is_plain_path(query.path)) {
+    const auto matches = [&](const PathPattern& path) { return path.matches(query.path, effect_); };
+    find(host, query.path, [&](const Rule& rule) { return collect(rule, matches); });
+  } else if (names(host)) {
+    const auto readings = readings_of(query.path, effect_);
+    const auto matches = [&](const PathPattern& path) {
+      const auto in = [&](const std::string& reading) { return path.matches(reading, effect_); };
+      return effect_ == Effect::restrict ? !readings || std::ranges::any_of(*readings, in)
+                                         : readings && std::ranges::all_of(*readings, in);
+    };
+    find(host, [&](const Rule& rule) { return collect(rule, matches); });
+  }
+  std::ranges::sort(found);
+  found.erase(std::unique(found.begin(), found.end()), found.end());
+  return found;
 }
 
 bool RuleSet::covers(const Destination& destination) const {

@@ -20,6 +20,9 @@ class RuleSet {
   // Reads a list of rules.
   static Result<RuleSet> read(const config::Node& node, Effect effect);
 
+  // For an item of a list whose rules let nothing through.
+  static Status refuse_rate_and_record(const config::Node& item);
+
   void add(Rule rule);
   const std::vector<Rule>& rules() const { return rules_; }
 
@@ -27,6 +30,9 @@ class RuleSet {
   // restrict, one reading is enough. A path with too many readings to check is granted only by a
   // rule for every path, and restricted by any. Allocates nothing for a plain path.
   const Rule* match(const Query& query) const;
+
+  // The place in rules() of each that matches an HTTP request by itself, in rising order.
+  std::vector<std::size_t> match_all(const Query& query) const;
 
   // Whether any rule is about this destination, whatever its methods and paths.
   bool covers(const Destination& destination) const;

@@ -35,11 +35,11 @@ Result<int> validate_policy(const Globals& globals) {
       say("warning: {}", warning);
     }
   }
-  const std::size_t asking = policy.policy.ask.rules().size();
+  const std::size_t asking = policy.policy.listed(policy::Verdict::ask).size();
   print("{} is valid: {}, {}{}, {}", shown_path(*policy.path),
-        counted(policy.policy.allow.rules().size(), "allow rule"),
+        counted(policy.policy.listed(policy::Verdict::allow).size(), "allow rule"),
         asking > 0 ? counted(asking, "ask rule") + ", " : "",
-        counted(policy.policy.deny.rules().size(), "deny rule"),
+        counted(policy.policy.listed(policy::Verdict::deny).size(), "deny rule"),
         counted(policy.credentials.size(), "credential"));
   return exit_success;
 }

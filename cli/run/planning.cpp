@@ -14,13 +14,16 @@ namespace {
 
 void print_rules(const policy::Policy& policy) {
   print("Rules:");
-  for (const auto& rule : policy.deny.rules()) print("  deny   {}", printable(rule.text()));
-  for (const auto& rule : policy.ask.rules()) print("  ask    {}", printable(rule.text()));
-  for (const auto& rule : policy.allow.rules()) {
-    const auto from = rule.preset().empty() ? "" : fmt::format("  (preset {})", rule.preset());
-    print("  allow  {}{}", printable(rule.text()), from);
+  using policy::Verdict;
+  for (const Verdict verdict : {Verdict::deny, Verdict::ask, Verdict::allow}) {
+    for (const policy::Rule* rule : policy.listed(verdict)) {
+      const auto from = rule->preset().empty() ? "" : fmt::format("  (preset {})", rule->preset());
+      print("  {:<7}{}{}", name_of(verdict), printable(rule->text()), from);
+    }
   }
-  print("  {:<7}everything else", policy.asks_first ? "ask" : "deny");
+  const policy::Decision unmatched = policy.decide_by_mode();
+  print("  {:<7}everything else{}", name_of(unmatched.verdict),
+        unmatched.is_observed ? ", and mark it" : "");
 }
 
 void print_limits(const policy::Policy& policy) {

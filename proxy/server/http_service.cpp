@@ -30,8 +30,7 @@ bool HttpService::expects(const Destination& target) const {
   const policy::Policy& policy = pipeline_.policy();
   const auto is_expected = [&](Scheme scheme) {
     const Destination destination{scheme, target.host, target.port};
-    return target.port == default_port(scheme) || policy.allow.covers(destination) ||
-           policy.ask.covers(destination);
+    return target.port == default_port(scheme) || policy.expects(destination);
   };
   return is_expected(Scheme::https) || is_expected(Scheme::http);
 }
