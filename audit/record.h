@@ -52,6 +52,8 @@ struct RequestRecord {
   int status = 0;  // For a denial, which has no outcome record: the status that the client gets.
   std::span<const FindingDetail> finding_details;
   std::string_view approval;  // The id of the approval that it was held for, or that covers it.
+  std::span<const std::string> acts;  // What it does, such as `tool:read_file`.
+  bool observed = false;              // Only `mode: observe` allows it.
 };
 
 // What a model's reply used. A count that the origin did not report is absent.
@@ -89,6 +91,8 @@ struct OutcomeRecord {
   const BodyRecord* body_in = nullptr;
   std::string_view reason;  // If a stage refused the rest of it: the `Egret-Denied` word.
   const UsageRecord* usage = nullptr;
+  std::span<const std::string> acts;  // These two are for a WebSocket's messages.
+  bool observed = false;
 };
 
 // One field of any other event.

@@ -22,6 +22,7 @@ void RecordEncoder::speak_for(std::string_view agent) {
 void RecordEncoder::encode(const RequestRecord& record, std::string& out) {
   auto json = begin(record.protocol.empty() ? events::request : events::connect);
   json.raw("decision", record.allowed ? R"("allow")" : R"("deny")");
+  if (record.observed) json.boolean("observed", true);
   add_text_if_any(json, "rule", record.rule);
   add_text_if_any(json, "preset", record.preset);
   add_text_if_any(json, "reason", record.reason);
@@ -34,6 +35,7 @@ void RecordEncoder::encode(const RequestRecord& record, std::string& out) {
   json.number("port", record.port);
   add_text_if_any(json, "path", record.path);
   add_text_if_any(json, "query", record.query);
+  if (!record.acts.empty()) add_list(json, "acts", record.acts);
   add_text_if_any(json, "client", record.client);
   add_text_if_any(json, "address", record.address);
   if (!record.credentials.empty()) add_list(json, "credentials", record.credentials);
@@ -51,6 +53,8 @@ void RecordEncoder::encode(const OutcomeRecord& record, std::string& out) {
   json.number("duration_ms", record.duration_ms);
   add_text_if_any(json, "reason", record.reason);
   add_text_if_any(json, "error", record.error);
+  if (record.observed) json.boolean("observed", true);
+  if (!record.acts.empty()) add_list(json, "acts", record.acts);
   if (!record.findings.empty()) add_list(json, "findings", record.findings);
   add_details(json, record.finding_details);
   if (const UsageRecord* usage = record.usage) {

@@ -97,6 +97,11 @@ Decision Policy::decide_by_plain_rules(const Query& query) const {
     if (const Rule* rule = deep_deny.places().match(query))
       return {Verdict::deny, "deny_rule", rule};
     if (const Rule* rule = deep_ask.places().match(query)) return {Verdict::ask, "ask_rule", rule};
+    // Within one policy such a tunnel is an error. A base cannot know of a project's.
+    for (const Rule& place : deep_allow.places().rules()) {
+      if (place.preset().empty() && place.host().matches(query.destination.host))
+        return {Verdict::deny, "deny_rule", &place};
+    }
   }
   if (const Rule* rule = ask.match(query)) return {Verdict::ask, "ask_rule", rule};
   if (const Rule* rule = allow.match(query)) return {Verdict::allow, "", rule};

@@ -36,9 +36,9 @@ struct Decision {
   Verdict verdict = Verdict::deny;
   // Or deny_rule, ask_rule, private_address or approval_server. Empty when a rule allows.
   std::string_view reason = "no_rule";
-  const Rule* rule = nullptr;  // The rule behind it, owned by the policy.
-  bool is_observed = false;    // Only `mode: observe` allows it.
-  bool is_by_base = false;     // It is the base policy's word.
+  const Rule* rule = nullptr;               // The rule behind it, owned by the policy.
+  bool is_observed = false;                 // Only `mode: observe` allows it.
+  bool is_by_base = false;                  // It is the base policy's word.
   std::vector<const DeepRule*> deep_rules;  // All that covered it, or one of its acts.
 
   bool allowed() const { return verdict == Verdict::allow; }

@@ -19,7 +19,7 @@ struct Preset {
   std::string summary;
   std::string position;  // Where a policy asks for it. Its rules have the same.
 
-  std::vector<Rule> rules;         // `allow`: in force wherever the preset is.
+  std::vector<Rule> rules;  // `allow`: in force wherever the preset is.
   std::vector<std::shared_ptr<const DeepRule>> deep_rules;  // Those of `allow` that are deep.
   std::vector<Rule> public_rules;  // `public`: for the public registry, unless mirrors replace it.
   std::vector<std::string> mirror_rules;  // `mirror`: `METHODS /PATH`, below each mirror's URL.

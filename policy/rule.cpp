@@ -194,8 +194,11 @@ Result<std::vector<Rule>> Rule::read(const config::Node& node, Effect effect) {
 
 Status Rule::expect_keys_of_long_form(const config::Node& node) {
   if (node["preset"].present()) return node.error(misplaced_preset);
-  return node.expect_keys({"host", "methods", "paths", "rate", "record", "tcp", "passthrough", "preset",
-   "query", "headers", "body", "models", "provider_tools", "git", "push", "delete", "mcp", "tools", "resources", "prompts", "pin", "graphql", "queries", "mutations", "subscriptions"});
+  return node.expect_keys({"host",           "methods", "paths", "rate",    "record",  "tcp",
+                           "passthrough",    "preset",  "query", "headers", "body",    "models",
+                           "provider_tools", "git",     "push",  "delete",  "mcp",     "tools",
+                           "resources",      "prompts", "pin",   "graphql", "queries", "mutations",
+                           "subscriptions"});
 }
 
 Result<std::vector<Rule>> Rule::read_places(const config::Node& node, Effect effect) {

@@ -4,11 +4,14 @@
 #include "proxy/stage/approval.h"
 #include "proxy/stage/aws_signing.h"
 #include "proxy/stage/body_recording.h"
+#include "proxy/stage/deep_rules.h"
 #include "proxy/stage/foreign_cookies.h"
 #include "proxy/stage/foreign_credentials.h"
+#include "proxy/stage/git_push.h"
 #include "proxy/stage/ignored_upgrade.h"
 #include "proxy/stage/leak_check.h"
 #include "proxy/stage/method_override.h"
+#include "proxy/stage/model_messages.h"
 #include "proxy/stage/phantom_swap.h"
 #include "proxy/stage/renewal.h"
 #include "proxy/stage/response_scrub.h"
@@ -45,7 +48,9 @@ Stages make_stages(const Agent& agent) {
   const auto renewal = std::make_shared<Renewal>();
   const auto tokens = std::make_shared<TokenCounting>();
   Stages stages{
-      .inspectors = {std::make_shared<MethodOverride>(), endpoint, swap},
+      .inspectors = {std::make_shared<MethodOverride>(), std::make_shared<DeepRules>(),
+                     std::make_shared<GitPush>(), std::make_shared<ModelMessages>(), endpoint,
+                     swap},
       .injectors = {swap},
       .filters = {tokens, std::make_shared<IgnoredUpgrade>(), renewal, scrub, cookies},
   };

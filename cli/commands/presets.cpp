@@ -14,10 +14,10 @@ struct PresetsOptions {
   bool json = false;
 };
 
-std::vector<std::string> texts_of(const std::vector<policy::Rule>& rules) {
+std::vector<std::string> texts_of(const std::vector<const policy::Rule*>& rules) {
   std::vector<std::string> texts;
   texts.reserve(rules.size());
-  for (const policy::Rule& rule : rules) texts.push_back(rule.text());
+  for (const policy::Rule* rule : rules) texts.push_back(rule->text());
   return texts;
 }
 
@@ -53,7 +53,7 @@ Result<int> show_preset(std::string_view name, bool json) {
   file.policy.add_preset(preset);
   EGRET_TRY(add_preset_mirrors(file));
 
-  const auto rules = texts_of(file.policy.allow.rules());
+  const auto rules = texts_of(file.policy.listed(policy::Verdict::allow));
   EGRET_ASSIGN(const auto hosts, preset.credential["hosts"].texts());
   EGRET_ASSIGN(const auto places, preset.credential["in"].texts());
   std::vector<std::string> variables;

@@ -27,6 +27,10 @@ void print_summary(const proxy::Tally& tally, std::string_view run, const Policy
   const std::string tunnels = tally.tunnels == 0 ? "" : "; " + counted(tally.tunnels, "tunnel");
   say("run {}: {}, {} denied{}{}{}", run, counted(tally.requests, "request"), tally.denied_requests,
       expected, tunnels, connections);
+  if (tally.observed > 0) {
+    say("  `mode: enforce` would have denied {}; to draft rules: egret policy suggest --run {}",
+        counted(tally.observed, "request"), run);
+  }
 
   for (const proxy::Tally::Denied& denied : tally.denials) {
     const std::string times = denied.count > 1 ? fmt::format(", {} times", denied.count) : "";

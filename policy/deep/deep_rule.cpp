@@ -21,8 +21,8 @@ bool act_name_matches(std::string_view pattern, const Act& act, Effect effect) {
     return effect == Effect::grant || pattern == "refs/**";
   if (act.subject() == Subject::git) return ref_matches(pattern, act.name, effect);
   if (pattern == "*") return true;
-  const bool is_uncertain = act.kind == Act::Kind::resource ? may_climb(act.name)
-                                                            : act.name.empty();
+  const bool is_uncertain =
+      act.kind == Act::Kind::resource ? may_climb(act.name) : act.name.empty();
   return is_uncertain ? effect == Effect::restrict : pattern_matches(pattern, act.name, effect);
 }
 

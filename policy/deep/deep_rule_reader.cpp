@@ -46,7 +46,8 @@ Status check_kind(const DeepRule& rule, Act::Kind kind) {
 
 Result<std::string> canonical_ref(std::string_view typed) {
   if (typed == "*" || typed == "**") return "refs/**";
-  const std::string ref = fmt::format("{}{}", typed.starts_with("refs/") ? "" : "refs/heads/", typed);
+  const std::string ref =
+      fmt::format("{}{}", typed.starts_with("refs/") ? "" : "refs/heads/", typed);
   const auto is_bad = [](std::string_view part) {
     return part.empty() || part.find_first_of(" ~^:?[\\") != std::string_view::npos ||
            (part != "**" && contains(part, "**"));
@@ -105,12 +106,13 @@ Status read_condition_key(const config::Entry& entry, DeepRule& rule) {
   const bool is_body = iequals(entry.name, "body");
   if (is_body ? rule.endpoint == Subject::git : rule.local_server.has_value())
     return entry.key.error(fmt::format("such a request has no `{}` to test", to_lower(entry.name)));
-  Conditions& conditions = is_body ? rule.body : iequals(entry.name, "query") ? rule.query
-                                                                              : rule.headers;
+  Conditions& conditions = is_body                        ? rule.body
+                           : iequals(entry.name, "query") ? rule.query
+                                                          : rule.headers;
   EGRET_ASSIGN(conditions, Conditions::read(entry.value, rule.effect));
   if (!conditions.empty()) return {};
-  return entry.key.error(fmt::format(R"("{}" is empty; list some conditions, or remove it)",
-                                     to_lower(entry.name)));
+  return entry.key.error(
+      fmt::format(R"("{}" is empty; list some conditions, or remove it)", to_lower(entry.name)));
 }
 
 Status read_terms(const config::Node& node, DeepRule& rule) {
@@ -168,7 +170,8 @@ Result<DeepRule::Shared> finished(DeepRule rule, std::string_view endpoint,
       return error("egret cannot see into a tunnel; write a rule with no `tcp` or `passthrough`");
     if (rule.effect == Effect::grant && rule.names.contains(Act::Kind::model))
       rule.surroundings.push_back(broadened(place));
-    place = place.labelled(std::string(endpoint.empty() ? place.text() : endpoint) + terms, position);
+    place =
+        place.labelled(std::string(endpoint.empty() ? place.text() : endpoint) + terms, position);
   }
   return std::make_shared<const DeepRule>(std::move(rule));
 }
@@ -207,8 +210,8 @@ Result<std::string> read_places(const config::Node& node, DeepRule& rule) {
     const bool says_where =
         endpoint_starting(key + ":") || key == "host" || key == "tcp" || key == "passthrough";
     if (says_where && first != nullptr)
-      return entry.key.error(fmt::format("this rule has `{}` already; start another with -",
-                                         to_lower(first->name)));
+      return entry.key.error(
+          fmt::format("this rule has `{}` already; start another with -", to_lower(first->name)));
     if (says_where) first = &entry;
   }
   const auto endpoint = first != nullptr ? endpoint_starting(first->name + ":") : std::nullopt;

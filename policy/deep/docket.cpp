@@ -12,7 +12,8 @@ constexpr std::array endpoint_subjects{Subject::git, Subject::mcp, Subject::grap
 bool allows_every_provider_tool(const Bearing& bearing) {
   return !bearing.rule->has_conditions() &&
          std::ranges::all_of(provider_tool_names, [&bearing](std::string_view name) {
-           return bearing.rule->covers_by_name({Act::Kind::provider_tool, std::string(name)}) == true;
+           return bearing.rule->covers_by_name({Act::Kind::provider_tool, std::string(name)}) ==
+                  true;
          });
 }
 
@@ -34,7 +35,8 @@ class Docket::Weighing {
   Result<Ruling> weigh(const Result<std::vector<Act>>& acts) {
     if (!is_frame()) {
       EGRET_ASSIGN(const Bearing* denying, first_covering(docket_.deny_, nullptr));
-      if (denying != nullptr) return Ruling{.decision = {Verdict::deny, "deny_rule", denying->place}};
+      if (denying != nullptr)
+        return Ruling{.decision = {Verdict::deny, "deny_rule", denying->place}};
     }
     if (!acts) return acts.error();
     EGRET_ASSIGN(const Decision itself, decide_request());
@@ -48,7 +50,8 @@ class Docket::Weighing {
     const auto is_silent = [&](Subject subject) {
       return docket_.governed_.has(subject) && !spoken_for.has(subject);
     };
-    if (spoken_for.empty() || std::ranges::any_of(endpoint_subjects, is_silent)) take(itself, nullptr);
+    if (spoken_for.empty() || std::ranges::any_of(endpoint_subjects, is_silent))
+      take(itself, nullptr);
     ruling_.decision.deep_rules = std::move(concerned_);
     if (ruling_.decision.reason != "no_rule") return std::move(ruling_);
     if (unread_) return *unread_;
@@ -81,7 +84,7 @@ class Docket::Weighing {
 
   // With no act, for the request as a whole.
   Result<bool> applies(const DeepRule& rule, const Act* act) {
-    const auto by_name = act != nullptr ? rule.covers_by_name(*act)
+    const auto by_name = act != nullptr                    ? rule.covers_by_name(*act)
                          : rule.effect == Effect::restrict ? rule.names.empty()
                                                            : can_carry(rule);
     if (by_name == false) return false;
@@ -142,7 +145,8 @@ class Docket::Weighing {
   }
 
   void take(const Decision& decision, const Act* act) {
-    if (act != nullptr && !decision.reason.empty()) ruling_.refused.push_back({act->kind, act->name});
+    if (act != nullptr && !decision.reason.empty())
+      ruling_.refused.push_back({act->kind, act->name});
     if (std::exchange(has_decision_, true) && !decision.is_stricter_than(ruling_.decision)) return;
     ruling_.decision = decision;
     ruling_.detail.clear();
@@ -218,7 +222,8 @@ bool Docket::is_governed_endpoint() const {
 }
 
 bool Docket::tests_body() const {
-  return any_rule({&deny_, &ask_, &allow_}, [](const DeepRule& rule) { return !rule.body.empty(); });
+  return any_rule({&deny_, &ask_, &allow_},
+                  [](const DeepRule& rule) { return !rule.body.empty(); });
 }
 
 bool Docket::must_name_model() const { return subjects_.has(Subject::model); }
@@ -257,7 +262,8 @@ bool Docket::may_allow(const Act& act) const {
     return !rule.has_conditions() && (rule.names.empty() || rule.covers_by_name(act) == true);
   };
   const auto may_cover = [&act](const DeepRule& rule) {
-    return rule.covers_by_name(act) != false || (rule.names.empty() && rule.effect != Effect::grant);
+    return rule.covers_by_name(act) != false ||
+           (rule.names.empty() && rule.effect != Effect::grant);
   };
   if (any_rule({&deny_}, always_denies)) return false;
   if (any_rule({&ask_, &allow_}, may_cover) || plain_.asks() || !unmatched_.denied()) return true;

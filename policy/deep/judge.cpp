@@ -83,8 +83,8 @@ Result<std::vector<Act>> read_acts_of(Subject subject, Contents& contents, bool 
 Result<std::vector<Act>> read_acts(Contents& contents, Subjects needed, Subjects sniffed) {
   std::vector<Act> acts;
   for (const Subject subject : {Subject::git, Subject::mcp, Subject::graphql, Subject::model}) {
-    const bool is_needed = needed.has(subject) ||
-                           (subject == Subject::model && needed.has(Subject::provider_tool));
+    const bool is_needed =
+        needed.has(subject) || (subject == Subject::model && needed.has(Subject::provider_tool));
     if (!is_needed && !sniffed.has(subject)) continue;
     auto some = read_acts_of(subject, contents, needed.has(Subject::model));
     if (!some && is_needed) return some;
@@ -169,8 +169,8 @@ Appetite appetite_of(const Policy& policy, const Query& query, const http::Heade
 Ruling judge(const Policy& policy, const Message& message) {
   const Query& query = message.query;
   const Dockets dockets(policy, query, may_call_model(query, !Contents(message).is_empty()));
-  const auto size = message.extent == Message::Body::whole ? std::optional(message.body.size())
-                                                           : std::nullopt;
+  const auto size =
+      message.extent == Message::Body::whole ? std::optional(message.body.size()) : std::nullopt;
   const bool may_sniff = query.method != "WEBSOCKET" && message.extent != Message::Body::logged;
   return rule_on(dockets, message,
                  may_sniff ? sniffed_subjects(policy, query, message.headers, size) : Subjects());

@@ -28,6 +28,11 @@ struct Ruling {
 
   // False if a logged request lacks what a rule must see. The decision is then to deny.
   bool is_certain = true;
+
+  // For a WebSocket's upgrade: whether each of its client's messages must be judged too.
+  bool reads_frames() const {
+    return read_as.has(Subject::model) || read_as.has(Subject::provider_tool);
+  }
 };
 
 // How much of a body judge() will want to see.

@@ -12,11 +12,21 @@ using ActKind = Act::Kind;
 
 // These reach no tool, resource or prompt. The lists are filtered on their way back.
 bool is_session_method(std::string_view method) {
-  constexpr std::array methods{
-      "initialize",     "ping",         "server/discover",          "logging/setLevel",
-      "tools/list",     "prompts/list", "resources/templates/list", "subscriptions/listen",
-      "resources/list", "tasks/get",    "resources/unsubscribe",    "tasks/result",
-      "tasks/list",     "tasks/cancel", "tasks/update"};
+  constexpr std::array methods{"initialize",
+                               "ping",
+                               "server/discover",
+                               "logging/setLevel",
+                               "tools/list",
+                               "prompts/list",
+                               "resources/templates/list",
+                               "subscriptions/listen",
+                               "resources/list",
+                               "tasks/get",
+                               "resources/unsubscribe",
+                               "tasks/result",
+                               "tasks/list",
+                               "tasks/cancel",
+                               "tasks/update"};
   return method.starts_with("notifications/") || std::ranges::count(methods, method) > 0;
 }
 

@@ -89,8 +89,9 @@ class ModelReader {
   }
 
   Status read_call(const Json& call) {
-    constexpr std::array nested{"requests", "request",   "params", "session", "response",
-                                "setup",    "extrabody", "google", "generatecontentrequest"};
+    constexpr std::array nested{"requests",  "request",  "params",
+                                "session",   "response", "setup",
+                                "extrabody", "google",   "generatecontentrequest"};
     return for_each_member(call, [&](const std::string& key, const Json& value) -> Status {
       if (is_among(nested, key)) return read_call(value);
       if (key == "model" || key == "models" || key == "agent") return read_models(value, key);

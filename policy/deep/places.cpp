@@ -70,8 +70,8 @@ Result<Places> local_places(std::string_view name, Effect effect) {
     return error("write stdio for every local server, or stdio/NAME, with no space in the name");
   // No request is matched against this rule. It only bears the text and the position.
   EGRET_ASSIGN(Rule label, Rule::parse("stdio.invalid", effect));
-  return Places{name == "*" ? "stdio" : fmt::format("stdio/{}", name), std::string(name), {label},
-                {label}};
+  return Places{
+      name == "*" ? "stdio" : fmt::format("stdio/{}", name), std::string(name), {label}, {label}};
 }
 
 }  // namespace
@@ -110,8 +110,8 @@ Rule broadened(const Rule& rule) {
 std::optional<std::string_view> repository_in(std::string_view path) {
   for (const GitRoute& route : git_routes) {
     const std::string_view mark = route.path.substr(0, route.path.find('*'));
-    const auto at = mark == route.path && !path.ends_with(mark) ? std::string_view::npos
-                                                                : path.rfind(mark);
+    const auto at =
+        mark == route.path && !path.ends_with(mark) ? std::string_view::npos : path.rfind(mark);
     if (at == std::string_view::npos || at == 0) continue;
     path = path.substr(0, at);
     return path.ends_with(".git") ? path.substr(0, path.rfind('.')) : path;

@@ -14,6 +14,7 @@ struct Failure {
     broken,
     malformed,
     refused,     // For what a stage has found in a body.
+    unallowed,   // The rules do not allow one of a WebSocket's messages.
     over_limit,  // The rest of a body would pass one of the policy's limits.
     timed_out,
     unanswered,     // A connection that had been idle closed. The origin may have acted.
@@ -27,7 +28,9 @@ struct Failure {
   std::string message;
   Kind kind = Kind::broken;
 
-  bool is_refusal() const { return kind == Kind::refused || kind == Kind::over_limit; }
+  bool is_refusal() const {
+    return kind == Kind::refused || kind == Kind::unallowed || kind == Kind::over_limit;
+  }
   bool is_over_share() const {
     return kind == Kind::out_of_memory || kind == Kind::out_of_connections;
   }

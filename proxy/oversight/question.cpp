@@ -7,13 +7,26 @@
 #include "proxy/agent.h"
 #include "proxy/limits.h"
 #include "proxy/stage/carrier.h"
+#include "proxy/stage/deep_rules.h"
 
 namespace egret::proxy {
 namespace {
 
+constexpr std::size_t max_shown_acts = 50;
+
 // With its length, so that no two lists of parts make the same text.
 void add_part(std::string& text, std::string_view part) {
   text.append(std::to_string(part.size())).append(":").append(part);
+}
+
+std::vector<policy::Act> acts_of(const Request& request) {
+  return request.ruling ? request.ruling->acts : std::vector<policy::Act>();
+}
+
+std::string rule_to_allow(const Request& request) {
+  if (request.decision.is_by_base) return "";
+  return request.ruling ? denial_for(*request.ruling, request, request.query()).suggested_rule
+                        : policy::suggest_rule(request.query());
 }
 
 std::string parts_of_scope(const Request& request) {
@@ -23,6 +36,7 @@ std::string parts_of_scope(const Request& request) {
     add_part(text, part);
   add_part(text, request.destination.url());
   for (const std::string& method : request.other_methods) add_part(text += 'm', method);
+  for (const policy::Act& act : acts_of(request)) add_part(text += 'a', act.text());
   for (const auto* credential : request.credentials) add_part(text += 'c', credential->spec.name);
   for (const audit::FindingDetail& detail : request.findings.details) {
     if (detail.action == "ask")
@@ -135,7 +149,16 @@ void show_target(const Request& request, Excerpts& excerpts, audit::Event& shown
   const std::string also =
       others.empty() ? "" : fmt::format(" (as {:.40})", fmt::to_string(fmt::join(others, ", ")));
   shown.set("other_methods", std::move(others));
-  shown.set("summary", printable(fmt::format("{:.40}{} {:.300}", method, also, url)));
+  std::vector<std::string> acts;
+  for (const std::string& act :
+       std::span(request.acts).first(std::min(request.acts.size(), max_shown_acts)))
+    acts.push_back(excerpts.of(act));
+  if (acts.size() < request.acts.size())
+    acts.push_back(fmt::format("(and {} more)", request.acts.size() - acts.size()));
+  const std::string does =
+      acts.empty() ? "" : fmt::format(" [{:.300}]", fmt::to_string(fmt::join(acts, ", ")));
+  shown.set("acts", std::move(acts));
+  shown.set("summary", printable(fmt::format("{:.40}{} {:.300}{}", method, also, url, does)));
 }
 
 // Empty if a rule could stand for the answer.
@@ -147,8 +170,7 @@ std::string_view why_not_always(const Request& request, const audit::Event& show
   const bool is_as_sent = shown.text("path") == request.head.path() &&
                           shown.text("host") == request.destination.host.text() &&
                           shown.text("method") == request.method();
-  if (!is_as_sent || !request.other_methods.empty() ||
-      policy::suggest_rule(request.query()).empty())
+  if (!is_as_sent || !request.other_methods.empty() || rule_to_allow(request).empty())
     return "no one rule would say just that";
   return "";
 }
@@ -158,7 +180,7 @@ void show_choices(const Request& request, audit::Event& shown) {
   std::vector<std::string> choices{"once", "run"};
   if (obstacle.empty()) choices.emplace_back("always");
   shown.set("choices", std::move(choices));
-  shown.set("suggested_rule", obstacle.empty() ? policy::suggest_rule(request.query()) : "");
+  shown.set("suggested_rule", obstacle.empty() ? rule_to_allow(request) : "");
   shown.set("why_not_always", std::string(obstacle));
 }
 
@@ -167,10 +189,15 @@ std::function<bool(const policy::Policy&)> test_of_policies(const Request& reque
   std::vector<std::string> methods = request.other_methods;
   methods.emplace_back(request.method());
   return [methods, destination = request.destination, path = std::string(request.head.path()),
-          carriage = request.carriage](const policy::Policy& policy) {
+          carriage = request.carriage, parameters = std::string(request.head.query()),
+          acts = acts_of(request)](const policy::Policy& policy) {
     // What its detectors would find cannot be told from here.
     return !policy.dlp.may_ask() && std::ranges::all_of(methods, [&](const std::string& method) {
-      return policy.decide({method, destination, path, carriage}).allowed();
+      const http::Headers unknown;
+      const policy::Query query{method, destination, path, carriage};
+      return policy::judge(policy,
+                           {query, parameters, unknown, "", policy::Message::Body::logged, acts})
+          .decision.allowed();
     });
   };
 }

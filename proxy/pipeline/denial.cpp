@@ -7,15 +7,16 @@ Denial denial_for(const policy::Decision& decision, const policy::Query& query) 
   if (decision.reason == "approval_server")
     return {decision.reason,
             "that server carries the operator's answers, and no rule can allow it"};
+  const std::string_view whose = decision.is_by_base ? "the base policy" : "the policy";
   if (decision.rule != nullptr) {
     const std::string& rule = decision.rule->text();
     return {.reason = decision.reason,
-            .detail = fmt::format("the policy denies \"{}\"", rule),
+            .detail = fmt::format("{} denies \"{}\"", whose, rule),
             .rule = rule};
   }
   return {.reason = decision.reason,
-          .detail = "no rule in the policy allows it",
-          .suggested_rule = policy::suggest_rule(query)};
+          .detail = fmt::format("no rule in {} allows it", whose),
+          .suggested_rule = decision.is_by_base ? "" : policy::suggest_rule(query)};
 }
 
 Denial over_share(const Failure& failure) {
@@ -24,6 +25,7 @@ Denial over_share(const Failure& failure) {
 }
 
 Denial refusal_of(const Failure& failure) {
+  if (failure.kind == Failure::Kind::unallowed) return {"message_refused", failure.message};
   return {failure.kind == Failure::Kind::over_limit ? "limit" : "dlp", failure.message};
 }
 

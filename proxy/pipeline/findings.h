@@ -24,6 +24,8 @@ struct Findings {
   std::function<audit::BodyRecord()> body_out;
   std::function<audit::BodyRecord()> body_in;
   std::shared_ptr<UsageMeter> usage;
+  std::vector<std::string> acts;  // Those of a WebSocket's messages,
+  bool is_observed = false;       // and whether only `mode: observe` let one through.
 
   std::function<void(const audit::FindingDetail&)> note_new;  // If set.
 

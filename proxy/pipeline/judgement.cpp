@@ -15,6 +15,14 @@ bool needs_body(const Request& request) {
          std::ranges::any_of(request.agent->stages.inspectors, needs_it);
 }
 
+PrefixTest needs_prefix(const Request& request) {
+  if (request.head.body.is_empty() || request.head.body.is_tunnel()) return {};
+  for (const auto& inspector : request.agent->stages.inspectors) {
+    if (PrefixTest test = inspector->needs_prefix(request)) return test;
+  }
+  return {};
+}
+
 std::optional<Denial> inspect(Request& request) {
   std::optional<Denial> denial;
   if (request.decision.denied()) denial = denial_for(request.decision, request.query());
@@ -30,6 +38,8 @@ std::optional<Denial> objection_of(std::shared_ptr<const Agent> agent, const Req
   Request afresh{std::move(agent), request.head, request.destination, request.carriage};
   afresh.time = request.time;
   afresh.body = request.body;
+  afresh.prefix = request.prefix;
+  afresh.is_body_due = request.is_body_due;
   afresh.signature = request.signature;
   afresh.deputy = request.deputy;
   decide(afresh);
@@ -37,6 +47,12 @@ std::optional<Denial> objection_of(std::shared_ptr<const Agent> agent, const Req
   if (auto denial = inspect(afresh); denial && denial->is_lasting()) return denial;
   if (afresh.decision.asks() && !request.decision.asks() && request.approval.empty())
     return Denial{"approval", "it now needs the operator's approval"};
+  // Its messages would go on being judged by the policy that it began with.
+  if (request.head.is_websocket() && afresh.ruling && afresh.ruling->reads_frames() &&
+      policy::terms_for_frames(afresh.agent->policy, request.query()) !=
+          policy::terms_for_frames(request.agent->policy, request.query())) {
+    return Denial{"message_refused", "the rules for its messages have changed"};
+  }
 
   const Destination& destination = request.destination;
   if (route != nullptr && !route->is_permitted_by(afresh.agent->policy.upstream, destination)) {

@@ -14,6 +14,9 @@ void decide(Request& request);
 // Whether inspect() should wait for the whole body of a request that has been decided on.
 bool needs_body(const Request& request);
 
+// If not, the test of how much of it inspect() should wait for. Empty for none.
+PrefixTest needs_prefix(const Request& request);
+
 // The policy's objection, or else the first of the inspectors'.
 std::optional<Denial> inspect(Request& request);
 

@@ -74,16 +74,16 @@ class Pipeline::Passage : public net::Link {
       return bad_request(first.error().message);
     }
     decide(request_);
-    if (request_.decision.denied() && first && !first->bytes.empty()) {
-      request_.body = std::make_shared<const std::string>(first->bytes);  // For its findings.
-    }
-    if (!needs_body(request_)) {
+    if (!needs_body(request_) && !needs_prefix(request_)) {
+      if (request_.decision.denied() && first && !first->bytes.empty())
+        request_.body = std::make_shared<const std::string>(first->bytes);  // For its findings.
       // A request that turns out to await approval needs its body after all.
       auto denial = inspect(request_);
       if (denial || !request_.decision.asks() || !needs_body(request_)) return denial;
     }
     request_.agent->leaks.note_request_line(request_);  // For its record, if its body never comes.
     whole_.emplace(pipeline_.share_.memory());
+    request_.is_body_due = true;
     return std::nullopt;
   }
 
@@ -97,22 +97,27 @@ class Pipeline::Passage : public net::Link {
     denial.status = reply.head.status;
     // The answer is the same whether or not the record could be written.
     static_cast<void>(co_await pipeline_.journal_.commit(log_.deny(denial)));
-    if (may_reply_) co_await send_reply(client_, std::move(reply));
+    if (!may_reply_) co_return;
+    if (reply.follows_body && request_.prefix && !request_.body)
+      static_cast<void>(co_await net::within(limits::whole_body_time, discard(upload_)));
+    co_await send_reply(client_, std::move(reply));
   }
 
   // Inspect the body, wait, resolve and vet, record, add credentials, send.
   net::Task<> forward() {
     pipeline_.allowed_.append(*this);
-    if (whole_) {
+    while (request_.is_body_due) {
       upload_.commit();
-      auto body = co_await whole_->read(client_, request_.head, upload_);
-      if (!body) co_return co_await give_up(body.error());
-      request_.body = std::move(*body);
-      if (request_.agent->policy.may_ask()) request_.trailers = upload_.trailers();
+      PrefixTest is_enough = needs_body(request_) ? PrefixTest() : needs_prefix(request_);
+      auto read = co_await whole_->read(client_, request_.head, upload_, std::move(is_enough));
+      if (!read) co_return co_await give_up(read.error());
+      hold(std::move(*read));
       Pace& pace = pipeline_.share_.pace();
       while (pace.is_resting()) co_await pace.rest_ends();
       if (auto denial = pace.count([this] { return inspect(request_); }))
         co_return co_await refuse(std::move(*denial));
+      // A request that turns out to await approval needs the rest of its body after all.
+      request_.is_body_due = !request_.body && request_.decision.asks() && needs_body(request_);
     }
     for (const auto& gate : request_.agent->stages.gates) {
       if (!gate->holds(request_)) continue;
@@ -172,6 +177,13 @@ class Pipeline::Passage : public net::Link {
   const Request& request() const { return cleared_ ? cleared_->request() : request_; }
   net::Task<> revocation() { co_await revoked_.wait(); }
 
+  void hold(WholeBody::Read read) {
+    request_.is_body_due = false;
+    if (!read.is_whole) upload_.put_back(*read.text);
+    (read.is_whole ? request_.body : request_.prefix) = std::move(read.text);
+    if (read.is_whole && request_.agent->policy.may_ask()) request_.trailers = upload_.trailers();
+  }
+
   std::optional<Denial> check_route() const {
     const auto is_own = [this](const Endpoint& address) {
       return reaches_own_listener(address, pipeline_.own_listeners_);
@@ -204,7 +216,7 @@ class Pipeline::Passage : public net::Link {
       }
       inject(request, injection);
       FilteredOrigin filtered(*origin, request, log_.later_findings(), pipeline_.share_.memory());
-      MeteredOrigin metered(filtered, pipeline_.share_, whole_.has_value());
+      MeteredOrigin metered(filtered, pipeline_.share_, request.body != nullptr);
       auto relayed = co_await relay(client_, metered, injection.head(), injection.fields(), upload_,
                                     log_.delivery());
       if (relayed || tries == limits::tries || !plan_retry(relayed.error(), request.head, wish) ||

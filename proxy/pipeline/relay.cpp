@@ -22,14 +22,6 @@ class CountedBody final : public Body {
   std::uint64_t& count_;
 };
 
-net::Task<Progress> discard(Body& body) {
-  for (;;) {
-    EGRET_CO_ASSIGN(const Chunk chunk, body.take());
-    if (chunk.last) co_return {};
-    if (chunk.is_pause()) co_await body.more();
-  }
-}
-
 // The two halves of a relay, and what they tell each other.
 struct Halves {
   ClientExchange& client;
@@ -90,6 +82,14 @@ struct Halves {
 };
 
 }  // namespace
+
+net::Task<Progress> discard(Body& body) {
+  for (;;) {
+    EGRET_CO_ASSIGN(const Chunk chunk, body.take());
+    if (chunk.last) co_return {};
+    if (chunk.is_pause()) co_await body.more();
+  }
+}
 
 net::Task<Progress> relay(ClientExchange& client, OriginExchange& origin,
                           const http::RequestHead& head, const http::SecretFields& secrets,

@@ -20,4 +20,7 @@ net::Task<Progress> relay(ClientExchange& client, OriginExchange& origin,
                           const http::RequestHead& head, const http::SecretFields& secrets,
                           Upload& upload, Delivery& delivery);
 
+// Reads a body to its end, and keeps none of it.
+net::Task<Progress> discard(Body& body);
+
 }  // namespace egret::proxy

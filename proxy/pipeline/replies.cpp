@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "proxy/pipeline/stage.h"
 
 namespace egret::proxy {
 namespace {
@@ -89,6 +90,17 @@ Reply make_reply(const Request& request, int status, std::string_view headline,
   return reply;
 }
 
+std::optional<Reply> reply_in_dialect(const Request& request, const Denial& denial,
+                                      std::string_view message) {
+  if (request.dialect == nullptr || denial.status != 403) return std::nullopt;
+  auto reply = request.dialect->refusal(request, denial, message);
+  if (!reply) return reply;
+  reply->head.headers.add("Content-Length", std::to_string(reply->body.size()));
+  reply->head.headers.add("Cache-Control", "no-store");
+  reply->head.body = http::Extent::of(reply->body.size());
+  return reply;
+}
+
 }  // namespace
 
 Reply denial_reply(const Request& request, const Denial& denial) {
@@ -100,9 +112,12 @@ Reply denial_reply(const Request& request, const Denial& denial) {
   if (!denial.suggested_rule.empty()) {
     message += " The operator can allow it with: egret allow " + shell_quote(denial.suggested_rule);
   }
-  Reply reply = make_reply(request, denial.status,
-                           fmt::format("egret denied {}: {}", request.summary(), denial.reason),
-                           "egret_denied", message);
+  auto in_dialect = reply_in_dialect(request, denial, message);
+  Reply reply =
+      in_dialect ? std::move(*in_dialect)
+                 : make_reply(request, denial.status,
+                              fmt::format("egret denied {}: {}", request.summary(), denial.reason),
+                              "egret_denied", message);
   reply.head.headers.add("Egret-Denied", denial.reason);
   if (denial.retry_after)
     reply.head.headers.add("Retry-After", std::to_string(denial.retry_after->count()));

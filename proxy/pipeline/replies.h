@@ -13,6 +13,7 @@ namespace egret::proxy {
 struct Reply {
   http::ResponseHead head;
   std::string body;
+  bool follows_body = false;  // Its client reads nothing until it has sent all of its request.
 };
 
 // Clients differ in what they show of an error, so the reason is in the body, the status line and

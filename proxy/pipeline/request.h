@@ -7,7 +7,7 @@
 
 #include "base/destination.h"
 #include "http/head.h"
-#include "policy/policy.h"
+#include "policy/deep/judge.h"
 #include "proxy/aws/signature.h"
 #include "proxy/pipeline/findings.h"
 #include "vault/credential.h"
@@ -16,6 +16,7 @@ namespace egret::proxy {
 
 struct Agent;
 class Deputy;
+class Dialect;
 struct ModelCall;
 
 // What a connection has said about where its requests go, before any of them is read.
@@ -49,7 +50,9 @@ struct Request {
   policy::Carriage carriage = policy::Carriage::http;
   bool cleartext_http2 = false;
   policy::Decision decision;
-  std::vector<std::string> other_methods;  // What its origin might take its method to be.
+  std::shared_ptr<const policy::Ruling> ruling;  // If rules have looked into it.
+  std::vector<std::string> acts;                 // What a record may say of those that it has.
+  std::vector<std::string> other_methods;        // What its origin might take its method to be.
   std::vector<const vault::Credential*> credentials;  // Those that it will carry.
   Findings findings;
   std::shared_ptr<const Shown> shown;  // Set if any of those has the text of a finding in it.
@@ -57,9 +60,12 @@ struct Request {
   vault::Moment time = vault::moment_now();  // When it came.
   std::shared_ptr<const std::string> body;   // All of it, if an inspector needs that. If the policy
                                              // denies the request, what had come.
-  http::Headers trailers;  // Those of such a body, if the policy may ask about it.
+  std::shared_ptr<const std::string> prefix;  // Or its start, if an inspector needs only that.
+  bool is_body_due = false;                   // Either of them is still being read.
+  http::Headers trailers;  // Those of a whole body, if the policy may ask about it.
   std::shared_ptr<const aws::Checked> signature;  // The agent's, if it is to be signed again.
   const Deputy* deputy = nullptr;
+  const Dialect* dialect = nullptr;
   std::shared_ptr<const ModelCall> model_call;  // If its path is one at which a model answers.
   bool is_inspected = false;                    // Kept only where the policy may ask.
   std::string approval;  // The id of the prompt that it has waited at, or that covers it.

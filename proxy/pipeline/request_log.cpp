@@ -10,6 +10,11 @@ RequestLog::~RequestLog() {
   if (!denied_ && !intent_ && request_.decision.asks()) {
     deny({"approval", "it ended while it waited for the operator's approval", 0});
   }
+  if (!denied_ && !intent_ && request_.decision.denied() && request_.is_body_due) {
+    Denial denial = denial_for(request_.decision, request_.query());
+    denial.status = delivery_.status;
+    deny(denial);
+  }
   if (denied_) return;
   if (!intent_) intend("");
   report_later_findings();
@@ -32,6 +37,8 @@ RequestLog::~RequestLog() {
       .body_in = &body_in,
       .reason = reason_,
       .usage = usage ? &*usage : nullptr,
+      .acts = later_findings_.acts,
+      .observed = later_findings_.is_observed,
   });
 }
 
@@ -46,6 +53,7 @@ audit::RequestRecord RequestLog::describe() const {
       .findings = request_.findings.names,
       .finding_details = request_.findings.details,
       .approval = request_.approval,
+      .acts = request_.acts,
   };
   if (request_.carriage != policy::Carriage::http) {
     record.protocol = name_of(request_.carriage);
@@ -94,6 +102,7 @@ audit::Sequence RequestLog::intend(std::string_view address) {
   audit::RequestRecord record = describe();
   hides_host_ = record.host != request_.destination.host.text();
   record.allowed = request_.decision.allowed();
+  record.observed = request_.decision.is_observed;
   if (const policy::Rule* rule = request_.decision.rule) {
     record.rule = rule->text();
     record.preset = rule->preset();

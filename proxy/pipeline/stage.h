@@ -3,6 +3,7 @@
 // decision is to ask, ever widens one.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -19,6 +20,9 @@ namespace egret::proxy {
 
 class Journal;
 
+// Is shown the start of a body as it grows, and says when that is enough. It bounds the length.
+using PrefixTest = std::function<bool(std::string_view)>;
+
 // Looks at a well-formed request before anything is resolved or sent. It also sees those that the
 // policy denies, so that their records have their findings.
 class Inspector {
@@ -27,6 +31,10 @@ class Inspector {
 
   // If any says yes, a request that the policy allows has its whole body before any inspects it.
   virtual bool needs_body(const Request& /*request*/) const { return false; }
+
+  // Otherwise, if any gives a test, a request has that much of its body first, even if the policy
+  // denies it. The rest streams.
+  virtual PrefixTest needs_prefix(const Request& /*request*/) const { return {}; }
 
   virtual std::optional<Denial> inspect(Request& request) const = 0;
 
@@ -51,6 +59,16 @@ class Deputy {
  public:
   virtual ~Deputy() = default;
   virtual net::Task<Result<Reply>> answer(const Request& request, Journal& journal) const = 0;
+};
+
+// Words a refusal in the client's own protocol. An inspector names one in the request.
+class Dialect {
+ public:
+  virtual ~Dialect() = default;
+
+  // `message` says all that a plain refusal would. Nothing means that a plain one must do.
+  virtual std::optional<Reply> refusal(const Request& request, const Denial& denial,
+                                       std::string_view message) const = 0;
 };
 
 // Adds real credentials to a request that has been cleared, afresh for each try.

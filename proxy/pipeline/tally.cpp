@@ -5,6 +5,7 @@ namespace egret::proxy {
 void Tally::count(const audit::RequestRecord& request) {
   const bool tunnel = !request.protocol.empty();
   if (!tunnel) ++requests;
+  if (request.observed) ++observed;
   if (tunnel && request.allowed) ++tunnels;
   if (!request.allowed) ++(tunnel ? denied_connections : denied_requests);
 }

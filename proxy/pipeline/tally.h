@@ -23,6 +23,7 @@ struct Tally {
   std::size_t requests = 0;
   std::size_t denied_requests = 0;
   std::size_t expected_denials = 0;  // Those of them that the policy calls quiet.
+  std::size_t observed = 0;          // Requests that only `mode: observe` allowed.
   std::size_t tunnels = 0;
   std::size_t denied_connections = 0;
   std::vector<Denied> denials;  // The first kinds, in the order of their appearance.

@@ -26,6 +26,7 @@ Result<Chunk, Failure> Upload::take() {
       const int code = passed.error().code;
       return Failure{Side::client, passed.error().message,
                      code == EPERM    ? Failure::Kind::refused
+                     : code == EACCES ? Failure::Kind::unallowed
                      : code == EDQUOT ? Failure::Kind::over_limit
                                       : Failure::Kind::malformed};
     }
@@ -80,6 +81,13 @@ bool Upload::rewind() {
   replay_latest_ = !latest_.is_pause();
   size_ = 0;
   return true;
+}
+
+void Upload::put_back(std::string_view start) {
+  kept_ = start;
+  latest_ = {};
+  replayable_ = replayed_ = replay_kept_ = true;
+  size_ = 0;
 }
 
 void Upload::commit() {

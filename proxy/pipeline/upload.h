@@ -38,6 +38,9 @@ class Upload final : public Body {
   // Goes back to the start, if it can.
   [[nodiscard]] bool rewind();
 
+  // Goes back to the start in any case. `start` is all that has been taken, and not the whole body.
+  void put_back(std::string_view start);
+
   // It then keeps no copy while `budget` is tight.
   void spare(const Budget& budget) { budget_ = &budget; }
 

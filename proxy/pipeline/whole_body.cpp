@@ -14,10 +14,12 @@ WholeBody::Lack body_too_large() {
 
 }  // namespace
 
-net::Task<Result<std::shared_ptr<const std::string>, WholeBody::Lack>> WholeBody::read(
-    ClientExchange& client, const http::RequestHead& head, Body& body) {
-  if (head.body.size > limits::whole_body_size) co_return body_too_large();
-  if (head.expects_continue) {
+net::Task<Result<WholeBody::Read, WholeBody::Lack>> WholeBody::read(ClientExchange& client,
+                                                                    const http::RequestHead& head,
+                                                                    Body& body,
+                                                                    PrefixTest is_enough) {
+  if (!is_enough && head.body.size > limits::whole_body_size) co_return body_too_large();
+  if (head.expects_continue && !std::exchange(has_asked_, true)) {
     const http::ResponseHead go_on{100, "Continue"};
     const Progress told = co_await client.send_interim(go_on);
     if (!told) co_return Lack(told.error());
@@ -33,7 +35,10 @@ net::Task<Result<std::shared_ptr<const std::string>, WholeBody::Lack>> WholeBody
     // A declared length earns room only as its bytes come.
     if (size > text.capacity()) text.reserve(std::min<std::size_t>(head.body.size, 4 * size));
     text += chunk->bytes;
-    if (chunk->last) co_return std::make_shared<const std::string>(std::move(text));
+    if (chunk->last || (is_enough && is_enough(text))) {
+      auto held = std::make_shared<const std::string>(std::move(text));
+      co_return Read{std::move(held), chunk->last};
+    }
     if (net::Clock::now() >= deadline)
       co_return Lack(bad_request("its body did not arrive in time"));
     if (chunk->is_pause()) co_await body.more().or_until(deadline);

@@ -30,8 +30,11 @@ std::optional<Denial> MethodOverride::inspect(Request& request) const {
     const std::string& method = request.other_methods.emplace_back(to_upper(field.value));
     const policy::Query query = request.query_as(method);
     const policy::Decision decision = request.agent->policy.decide(query);
-    if (decision.asks() && request.decision.allowed()) request.decision = decision;
-    if (!decision.denied()) continue;
+    if (!decision.denied()) {
+      if (request.decision.allowed() && decision.is_stricter_than(request.decision))
+        request.decision = decision;
+      continue;
+    }
     Denial denial = denial_for(decision, query);
     denial.detail =
         fmt::format("{} makes it {}, and {}", field.name, method.substr(0, 40), denial.detail);

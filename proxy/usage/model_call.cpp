@@ -1,9 +1,9 @@
 #include "proxy/usage/model_call.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
+#include "policy/deep/model.h"
 #include "policy/path_readings.h"
 
 namespace egret::proxy {
@@ -12,13 +12,9 @@ namespace {
 constexpr std::uint64_t usual_most_output = 4096;
 
 std::optional<ModelCall> model_call_in(std::string_view reading) {
-  constexpr std::array endings{"/v1/messages",       "/completions", "/responses",
-                               "/responses/compact", "/embeddings",  "/realtime",
-                               "generatecontent",    "rawpredict"};
   std::string path = to_lower(reading);
   while (path.ends_with('/')) path.pop_back();
-  if (std::ranges::none_of(endings, [&path](const char* end) { return path.ends_with(end); }))
-    return std::nullopt;
+  if (!policy::model_answers_at(path)) return std::nullopt;
 
   // Google names the model in the path, as in `/v1/models/NAME:streamGenerateContent`.
   ModelCall call;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "proxy/pipeline/stage.h"
+
+namespace egret::proxy {
+
+// Refuses a push with a report of its refs. git prints nothing of a 403 to a POST.
+class GitPush final : public Inspector, public Dialect {
+ public:
+  PrefixTest needs_prefix(const Request& request) const override;
+  std::optional<Denial> inspect(Request& request) const override;
+  std::optional<Reply> refusal(const Request& request, const Denial& denial,
+                               std::string_view message) const override;
+};
+
+}  // namespace egret::proxy
