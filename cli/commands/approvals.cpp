@@ -41,6 +41,7 @@ void print_held(const control::Message& request) {
   fact("from", fmt::format("{}, run {}{}", request.text("agent"), request.text("run"),
                            count > 1 ? fmt::format(", {} identical requests", count) : ""));
   facts("acts as", request.texts("other_methods"));
+  facts("does", request.texts("acts"));
   fact("why", why_it_is_held(request));
   facts("credential", request.texts("credentials"));
   facts("found", request.texts("findings"));

@@ -66,6 +66,10 @@ function card(request) {
         "Acts as",
         request.other_methods.map((method) => make("span.pill.bad", method)),
       ),
+      fact(
+        "Does",
+        request.acts.map((act) => make("span.tag", act)),
+      ),
       fact("Why", why(request)),
       fact(
         "Credential",

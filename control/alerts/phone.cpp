@@ -37,6 +37,7 @@ std::string prompt_text(const audit::Event& prompt) {
   };
   add("", fmt::format("{} {}", prompt.text("method"), prompt.text("url")));
   add("A header makes it act as: ", fmt::to_string(fmt::join(prompt.texts("other_methods"), ", ")));
+  add("It does: ", fmt::to_string(fmt::join(prompt.texts("acts"), ", ")));
   add("Credential: ", fmt::to_string(fmt::join(prompt.texts("credentials"), ", ")));
   add("Found: ", fmt::to_string(fmt::join(prompt.texts("findings"), ", ")));
   add(fmt::format(

@@ -12,8 +12,6 @@
 namespace egret::proxy {
 namespace {
 
-constexpr std::size_t max_shown_acts = 50;
-
 // With its length, so that no two lists of parts make the same text.
 void add_part(std::string& text, std::string_view part) {
   text.append(std::to_string(part.size())).append(":").append(part);
@@ -120,6 +118,23 @@ std::vector<std::string> preview_of_headers(const Request& request, Excerpts& ex
   return lines;
 }
 
+// Those that are asked about come first, so that no others can push them out of sight.
+std::vector<std::string> preview_of_acts(const Request& request, Excerpts& excerpts) {
+  constexpr std::size_t most = 50;
+  std::vector<std::string> lines;
+  if (!request.ruling) return lines;
+  for (const auto* acts : {&request.ruling->refused, &request.ruling->acts}) {
+    for (const policy::Act& act : std::span(*acts).first(std::min(acts->size(), most))) {
+      std::string line = excerpts.of(act.text());
+      if (lines.size() < most && std::ranges::count(lines, line) == 0)
+        lines.push_back(std::move(line));
+    }
+  }
+  if (const std::size_t all = request.ruling->acts.size(); all > lines.size())
+    lines.push_back(fmt::format("(and {} more)", all - lines.size()));
+  return lines;
+}
+
 void show_target(const Request& request, Excerpts& excerpts, audit::Event& shown) {
   const Destination& destination = request.destination;
   const bool is_http = request.carriage == policy::Carriage::http;
@@ -149,12 +164,7 @@ void show_target(const Request& request, Excerpts& excerpts, audit::Event& shown
   const std::string also =
       others.empty() ? "" : fmt::format(" (as {:.40})", fmt::to_string(fmt::join(others, ", ")));
   shown.set("other_methods", std::move(others));
-  std::vector<std::string> acts;
-  for (const std::string& act :
-       std::span(request.acts).first(std::min(request.acts.size(), max_shown_acts)))
-    acts.push_back(excerpts.of(act));
-  if (acts.size() < request.acts.size())
-    acts.push_back(fmt::format("(and {} more)", request.acts.size() - acts.size()));
+  std::vector<std::string> acts = preview_of_acts(request, excerpts);
   const std::string does =
       acts.empty() ? "" : fmt::format(" [{:.300}]", fmt::to_string(fmt::join(acts, ", ")));
   shown.set("acts", std::move(acts));

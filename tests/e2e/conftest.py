@@ -127,6 +127,22 @@ def inside(keyed):
 
 
 @pytest.fixture
+def start(egret, governed):
+    """Starts a run under a policy with these sections. It must end cleanly."""
+    runs = []
+
+    def begin(*sections, **options):
+        governed(*sections)
+        runs.append(Inside(egret, **options))
+        return runs[-1]
+
+    yield begin
+    for run in runs:
+        said = run.finish() if run.process.returncode is None else ""
+        assert run.process.returncode == 0 and "internal error" not in said, said
+
+
+@pytest.fixture
 def dashboard(egret):
     egret.env["REAL_KEY"] = KEY  # For the runs that it starts.
     started = Dashboard(egret)

@@ -14,22 +14,6 @@ ASKING = "allow: [api.example.test]\nask: ['PUT,DELETE api.example.test/repos/**
 GITHUB_TOKEN = "glpat-" + "madeUp0123456789abcd"
 
 
-@pytest.fixture
-def start(egret, governed):
-    """Starts a run under a policy with these sections. It must end cleanly."""
-    runs = []
-
-    def begin(*sections, **options):
-        governed(*sections)
-        runs.append(Inside(egret, **options))
-        return runs[-1]
-
-    yield begin
-    for run in runs:
-        said = run.finish() if run.process.returncode is None else ""
-        assert run.process.returncode == 0 and "internal error" not in said, said
-
-
 def put(run, target="/repos/a", body=b"{}", headers=()):
     return run.connect().begin("PUT", target, headers, body)
 

@@ -8,7 +8,7 @@ import pytest
 import zstandard
 from harness.egret import wait_until
 from harness.inside import Inside
-from harness.model_apis import accept_websocket, send_text_frame
+from harness.model_apis import accept_websocket, client_frame, send_text_frame
 
 ALLOW = "allow: [api.example.test]"
 ROOMY = "limits: {max_tokens: 1M}"
@@ -84,11 +84,6 @@ def ask(client, target="/v1/messages", **members):
 
 def used(egret):
     return egret.listing("ps")[0]["budgets"][0]["used"]
-
-
-def client_frame(value):
-    payload = json.dumps(value).encode()
-    return b"\x81" + bytes([0x80 | len(payload)]) + b"\0\0\0\0" + payload
 
 
 @pytest.mark.parametrize("coding", CODINGS)

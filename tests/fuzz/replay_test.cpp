@@ -35,11 +35,13 @@ void replay(const std::string& name, bool (*target)(std::string_view)) {
   EXPECT_GE(count - accepted, 3U);
 }
 
+TEST(Replay, Bodies) { replay("bodies", bodies); }
 TEST(Replay, ClientHello) { replay("client_hello", client_hello); }
 TEST(Replay, Dns) { replay("dns", dns); }
 TEST(Replay, Http1) { replay("http1", http1); }
 TEST(Replay, Http2) { replay("http2", http2); }
 TEST(Replay, Paths) { replay("paths", paths); }
+TEST(Replay, Push) { replay("push", push); }
 TEST(Replay, Records) { replay("records", records); }
 TEST(Replay, Rules) { replay("rules", rules); }
 TEST(Replay, Scrub) { replay("scrub", scrub); }

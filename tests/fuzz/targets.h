@@ -6,11 +6,13 @@
 
 namespace egret::fuzz {
 
+bool bodies(std::string_view bytes);
 bool client_hello(std::string_view bytes);
 bool dns(std::string_view bytes);
 bool http1(std::string_view bytes);
 bool http2(std::string_view bytes);
 bool paths(std::string_view bytes);
+bool push(std::string_view bytes);
 bool records(std::string_view bytes);
 bool rules(std::string_view bytes);
 bool scrub(std::string_view bytes);

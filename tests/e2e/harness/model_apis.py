@@ -207,3 +207,8 @@ def accept_websocket(exchange):
 def send_text_frame(exchange, payload):
     size = bytes([len(payload)]) if len(payload) < 126 else struct.pack("!BH", 126, len(payload))
     exchange.send(b"\x81" + size + payload)
+
+
+def client_frame(value):
+    payload = json.dumps(value).encode()
+    return b"\x81" + bytes([0x80 | len(payload)]) + b"\0\0\0\0" + payload
