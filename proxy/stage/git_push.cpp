@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "policy/deep/git.h"
 #include "proxy/stage/deep_rules.h"
@@ -13,6 +14,20 @@ namespace {
 bool is_push(const Request& request) {
   return request.head.path().ends_with("/git-receive-pack") && request.method() == "POST" &&
          request.head.headers.find("content-type") == "application/x-git-receive-pack-request";
+}
+
+constexpr std::string_view lfs_type = "application/vnd.git-lfs+json";
+
+bool is_from_lfs(const Request& request) {
+  return contains(request.head.path(), "/info/lfs/") &&
+         request.head.headers.find("accept").value_or("").starts_with(lfs_type);
+}
+
+Reply lfs_refusal(std::string_view message) {
+  Reply reply{{.status = 403, .reason = "Forbidden"}};
+  JsonWriter(reply.body).text("message", message).close();
+  reply.head.headers.add("Content-Type", lfs_type);
+  return reply;
 }
 
 std::string git_packet(std::string_view text) {
@@ -51,12 +66,13 @@ PrefixTest GitPush::needs_prefix(const Request& request) const {
 }
 
 std::optional<Denial> GitPush::inspect(Request& request) const {
-  if (is_push(request)) request.dialect = this;
+  if (is_push(request) || is_from_lfs(request)) request.dialect = this;
   return std::nullopt;
 }
 
 std::optional<Reply> GitPush::refusal(const Request& request, const Denial& denial,
                                       std::string_view message) const {
+  if (!is_push(request)) return lfs_refusal(message);
   const policy::Message push = message_of(request, request.method());
   policy::Contents contents(push);
   const auto commands = policy::PushCommands::of(contents);

@@ -171,7 +171,7 @@ def test_observe_allows_and_marks_and_the_rest_still_holds(egret, origin, start)
     assert run.get(host="other.example.test", headers=key).status == 200
     assert [seen.headers["X-Api-Key"] for seen in origin.requests[1::2]] == [KEY, key["X-Api-Key"]]
     assert verdict(run.connect().request("DELETE", "/")) == "deny_rule"
-    assert verdict(run.get(host="localhost.")) == "private_address"
+    assert verdict(run.get(host="192.168.7.7")) == "private_address"
     assert verdict(run.get(headers={"X-Api-Key": "someone-elses"})) == "foreign_credential"
     assert "`mode: enforce` would have denied 3 requests" in run.finish()
     marks = [record.get("observed", False) for record in egret.audit()]
