@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "http/coding.h"
+#include "http/grpc.h"
 
 namespace egret::policy {
 
@@ -36,6 +37,7 @@ Result<std::string> Contents::media_type() const {
 Result<std::string_view> Contents::decode() {
   if (message_.extent == Message::Body::frame) return message_.body;
   EGRET_ASSIGN(const http::Headers* fields, headers());
+  if (http::is_grpc(*fields)) return error("it is gRPC");
   if (message_.extent == Message::Body::partial) return error("its body has not been held");
   for (const http::Field field : *fields) {
     const bool is_known = field.value.empty() || iequals(field.value, "identity") ||

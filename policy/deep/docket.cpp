@@ -40,6 +40,7 @@ class Docket::Weighing {
     }
     if (!acts) return acts.error();
     EGRET_ASSIGN(const Decision itself, decide_request());
+    if (itself.reason != "no_rule") near_miss_ = {};
     Subjects spoken_for;
     for (const Act& act : *acts) {
       EGRET_ASSIGN(const auto decision, decide_act(act, itself));
@@ -54,17 +55,23 @@ class Docket::Weighing {
       take(itself, nullptr);
     ruling_.decision.deep_rules = std::move(concerned_);
     if (ruling_.decision.reason != "no_rule") return std::move(ruling_);
-    if (unread_) return *unread_;
-    if (unmet_ != nullptr) {
+    if (near_miss_.unread) return *near_miss_.unread;
+    if (near_miss_.unmet != nullptr) {
       ruling_.fails_condition = true;
       ruling_.detail = fmt::format(R"({}: it fails a condition of "{}")",
                                    ruling_.detail.empty() ? "no rule allows it" : ruling_.detail,
-                                   unmet_->label().text());
+                                   near_miss_.unmet->label().text());
     }
     return std::move(ruling_);
   }
 
  private:
+  // Why an `allow` rule that is about the request did not allow it.
+  struct NearMiss {
+    std::optional<Error> unread;
+    const DeepRule* unmet = nullptr;
+  };
+
   bool is_frame() const { return contents_.message().extent == Message::Body::frame; }
   bool is_logged() const { return contents_.message().extent == Message::Body::logged; }
 
@@ -96,7 +103,7 @@ class Docket::Weighing {
   }
 
   Result<bool> noted(const DeepRule& rule, Result<bool> holds) {
-    if (holds && !*holds && rule.effect == Effect::grant) unmet_ = &rule;
+    if (holds && !*holds && rule.effect == Effect::grant) near_miss_.unmet = &rule;
     return holds;
   }
 
@@ -108,15 +115,19 @@ class Docket::Weighing {
 
   // What an `allow` rule cannot read matters only if no other rule allows the request.
   Result<const Bearing*> first_covering(const std::vector<Bearing>& rules, const Act* act) {
+    const NearMiss earlier = near_miss_;
     const Bearing* first = nullptr;
     for (const Bearing& bearing : rules) {
       const auto covers = applies(*bearing.rule, act);
       if (!covers && bearing.rule->effect == Effect::restrict) return covers.error();
-      if (!covers) unread_ = covers.error();
+      if (!covers) near_miss_.unread = covers.error();
       if (!covers || !*covers) continue;
-      if (std::ranges::count(concerned_, bearing.rule) == 0) concerned_.push_back(bearing.rule);
+      const bool is_its_own = act != nullptr || bearing.rule->names.empty();
+      if (is_its_own && std::ranges::count(concerned_, bearing.rule) == 0)
+        concerned_.push_back(bearing.rule);
       if (first == nullptr) first = &bearing;
     }
+    if (first != nullptr) near_miss_ = earlier;
     return first;
   }
 
@@ -162,8 +173,7 @@ class Docket::Weighing {
   Contents& contents_;
   std::map<const DeepRule*, Result<bool>> conditions_;
   std::vector<const DeepRule*> concerned_;
-  std::optional<Error> unread_;
-  const DeepRule* unmet_ = nullptr;
+  NearMiss near_miss_;
   Ruling ruling_;
   bool has_decision_ = false;
 };

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "http/grpc.h"
 #include "policy/deep/docket.h"
 #include "policy/deep/git.h"
 #include "policy/deep/graphql.h"
@@ -150,6 +151,8 @@ bool may_look_deeper(const Policy& policy, const Query& query, bool has_body) {
 
 Appetite appetite_of(const Policy& policy, const Query& query, const http::Headers& headers,
                      std::optional<std::uint64_t> size) {
+  // No rule reads gRPC, and a call that streams both ways would wait for ever.
+  if (http::is_grpc(headers)) return Appetite::nothing;
   const Dockets dockets(policy, query, may_call_model(query, true));
   Subjects subjects = dockets.subjects();
   subjects.add(sniffed_subjects(policy, query, headers, size));

@@ -167,7 +167,7 @@ bool is_no_providers_body(std::string_view type, std::string_view text) {
   const auto is_binary = [](char c) { return is_control(c) && !contains("\t\r\n", {&c, 1}); };
   if (is_multipart(type, text)) return true;
   const std::string_view start = trim(text);
-  return !start.starts_with('{') && !contains(type, "proto") && !contains(type, "grpc") &&
+  return !start.starts_with('{') && !contains(type, "proto") &&
          (start.starts_with('<') || !contains(text, "{")) && std::ranges::none_of(text, is_binary);
 }
 

@@ -42,7 +42,8 @@ Status Counts::visit(std::string_view name, const policy::Cap& cap,
                      const std::function<bool(Window&)>& use) {
   const bool has_period = cap.period.count() > 0;
   if (!has_period && !keeps_all_) {
-    use(passing_[std::string(name)]);
+    Window& kept = passing_[std::string(name)];
+    if (Window window = kept; use(window)) kept = std::move(window);
     return {};
   }
   const Path path =

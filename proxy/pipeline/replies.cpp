@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "http/grpc.h"
 #include "proxy/pipeline/stage.h"
 
 namespace egret::proxy {
@@ -40,11 +41,6 @@ std::string for_head(std::string_view text) {
   return line;
 }
 
-bool is_grpc(const http::RequestHead& head) {
-  const std::string_view type = head.headers.find("content-type").value_or("");
-  return type == "application/grpc" || type.starts_with("application/grpc+");
-}
-
 // A response with no message, whose head holds the trailers.
 Reply grpc_reply(int status, std::string_view message) {
   constexpr std::string_view permission_denied = "7";
@@ -63,7 +59,7 @@ Reply grpc_reply(int status, std::string_view message) {
 
 Reply make_reply(const Request& request, int status, std::string_view headline,
                  std::string_view type, const std::string& message) {
-  if (is_grpc(request.head)) return grpc_reply(status, message);
+  if (http::is_grpc(request.head.headers)) return grpc_reply(status, message);
   // Codex falls back from a WebSocket to POST at once only on this status.
   if (status == 403 && request.head.is_websocket()) status = 426;
 

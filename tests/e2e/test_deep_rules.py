@@ -101,6 +101,12 @@ def test_a_providers_tool_is_refused_until_it_is_allowed(egret, origin, start):
     assert verdict(post(run, "/v1/messages", {"mcp_servers": [{"type": "url"}]})) == "no_rule"
 
 
+def test_grpc_to_a_model_is_refused_without_waiting_for_its_end(egret, start):
+    run = start("allow: [api.example.test]")
+    run.connect().open("POST", "/Service/BidiGenerateContent", {"Content-Type": "application/grpc"})
+    assert egret.outcome()["detail"] == "a rule must read it, but it is gRPC"
+
+
 def test_always_adds_the_rule_for_the_act(egret, start):
     run = start(SMALL_MODELS, "mode: ask")
     client = run.connect().begin("POST", "/v1/messages", JSON, b'{"model": "large"}')

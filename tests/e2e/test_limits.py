@@ -182,6 +182,14 @@ def test_an_open_ended_upload_is_cut_off_at_the_limit(egret, governed, origin):
     assert sum(received) <= 100 << 10
 
 
+def test_the_refused_piece_of_an_open_ended_upload_is_not_counted(egret, start):
+    run = start(ALLOW, "limits: {max_upload: 1KiB, on_limit: deny}")
+    call = run.connect().open("POST", "/")
+    call.write(b"." * 2000)
+    assert egret.outcome()["reason"] == "limit"
+    assert run.connect().request("POST", "/", body=b"x" * 1024).status == 200
+
+
 def test_a_rate_answers_429_whichever_rule_allows_and_never_kills(egret, governed, origin):
     governed(
         """

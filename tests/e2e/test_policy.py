@@ -101,7 +101,7 @@ def test_a_policy_that_cannot_be_read_says_why(egret, make, message):
         ("---\nallow: []", 2, "remove the separator"),
         ("allow: " + "[" * 100 + "]" * 100, 2, "limit of 32 levels"),
         ("mode: strict", 2, "enforce"),
-        ("mode: observe", 2, "does not support"),
+        ("mode: watch", 2, "observe"),
         ("commands: {ask: [git]}", 2, "does not support"),
         ("limits: {max_request: 5}", 2, 'did you mean "max_requests"?'),
         ("limits:\n  max_requests: lots", 3, "is not a count"),

@@ -234,7 +234,7 @@ def test_many_turns_add_up_and_refused_ones_are_free(
 
 
 def test_what_runs_on_unseen_is_charged_and_fetching_it_again_is_not(egret, governed, origin):
-    governed(ALLOW, ROOMY)
+    governed("allow: [{host: api.example.test, provider_tools: '*'}]", ROOMY)
     run = Inside(egret)
     answer_with(origin, events({"type": "response.created"}))
     ask(run, "/v1/responses", stream=True, background=True, max_output_tokens=100_000)

@@ -111,6 +111,15 @@ TEST(Judge, ARateCountsWhatItsOwnRuleCovers) {
   };
   EXPECT_TRUE(counts("send"));
   EXPECT_FALSE(counts("read"));
+
+  const auto models =
+      policy_from("allow: [a.test models=*, {host: a.test, models: b, rate: 1/min}]");
+  const auto used = [&models](std::string_view model) {
+    const Sent sent{"POST a.test/v1/messages", fmt::format(R"({{"model":"{}"}})", model)};
+    return judged(models, sent).ruling.decision.deep_rules.size();
+  };
+  EXPECT_EQ(used("a"), 1U);
+  EXPECT_EQ(used("b"), 2U);
 }
 
 TEST(DeepRuleText, TheShortFormReadsBack) {

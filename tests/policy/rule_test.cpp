@@ -107,7 +107,7 @@ TEST(Rule, AMistakeInAFileNamesItsPlace) {
            {"allow: {methods: GET}", "\"host\" is missing"},
            {"allow: [[a.example]]", "1:9: a rule cannot be a list"},
            {"deny:\n  - preset: x", "2:5: a preset goes in `allow`"},
-           {"allow: {git: a.example/b}", "does not support \"git\""},
+           {"allow: {gti: a.example/b}", "unknown key \"gti\""},
        }) {
     EXPECT_THAT(error_of(try_policy(text)), HasSubstr(message)) << text;
   }
