@@ -38,6 +38,7 @@ void replay(const std::string& name, bool (*target)(std::string_view)) {
 TEST(Replay, Bodies) { replay("bodies", bodies); }
 TEST(Replay, ClientHello) { replay("client_hello", client_hello); }
 TEST(Replay, Dns) { replay("dns", dns); }
+TEST(Replay, Graphql) { replay("graphql", graphql); }
 TEST(Replay, Http1) { replay("http1", http1); }
 TEST(Replay, Http2) { replay("http2", http2); }
 TEST(Replay, Paths) { replay("paths", paths); }

@@ -9,6 +9,7 @@ namespace egret::fuzz {
 bool bodies(std::string_view bytes);
 bool client_hello(std::string_view bytes);
 bool dns(std::string_view bytes);
+bool graphql(std::string_view bytes);
 bool http1(std::string_view bytes);
 bool http2(std::string_view bytes);
 bool paths(std::string_view bytes);
