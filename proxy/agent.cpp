@@ -8,6 +8,7 @@
 #include "proxy/stage/foreign_cookies.h"
 #include "proxy/stage/foreign_credentials.h"
 #include "proxy/stage/git_push.h"
+#include "proxy/stage/graphql_errors.h"
 #include "proxy/stage/ignored_upgrade.h"
 #include "proxy/stage/leak_check.h"
 #include "proxy/stage/method_override.h"
@@ -54,6 +55,7 @@ Stages make_stages(const Agent& agent) {
       .injectors = {swap},
       .filters = {tokens, std::make_shared<IgnoredUpgrade>(), renewal, scrub, cookies},
   };
+  stages.inspectors.push_back(std::make_shared<GraphqlErrors>());
   // It checks the head before other stages change it, and signs it after.
   if (AwsSigning::is_needed(agent.credentials)) {
     const auto signing = std::make_shared<AwsSigning>(agent.phantoms);
