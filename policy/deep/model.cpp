@@ -44,11 +44,17 @@ std::string model_named_in(std::string_view reading) {
   return after("models/", path.rfind(':'));
 }
 
+// Codex calls OpenAI's search as an endpoint of its own, with no tool in the body.
+bool searches_web_at(std::string_view reading) {
+  const std::string path = to_lower(reading);
+  return path.ends_with("/v1/alpha/search") || path.ends_with("/codex/alpha/search");
+}
+
 bool takes_tools_at(std::string_view reading) {
   constexpr std::array endings{"/v1/messages/batches", "/v1/conversations", "/v1beta/interactions",
                                "/v1/interactions", "/cachedcontents"};
   const std::string path = to_lower(reading);
-  return model_answers_at(path) ||
+  return model_answers_at(path) || searches_web_at(path) ||
          std::ranges::any_of(endings, [&](const char* end) { return path.ends_with(end); }) ||
          (path.starts_with("/model/") && !model_named_in(reading).empty());
 }
@@ -88,6 +94,10 @@ class ModelReader {
     }
   }
 
+  void add_tool(std::string_view name) {
+    if (!name.empty()) acts_.push_back({Act::Kind::provider_tool, std::string(name)});
+  }
+
   Status read_call(const Json& call) {
     constexpr std::array nested{"requests",  "request",  "params",
                                 "session",   "response", "setup",
@@ -119,10 +129,6 @@ class ModelReader {
         EGRET_TRY(visit(provider_word(member.key()), member.value()));
     }
     return {};
-  }
-
-  void add_tool(std::string_view name) {
-    if (!name.empty()) acts_.push_back({Act::Kind::provider_tool, std::string(name)});
   }
 
   Status read_models(const Json& value, std::string_view key) {
@@ -222,6 +228,7 @@ Result<std::vector<Act>> model_acts(Contents& contents, bool must_name_model) {
   for (const std::string& reading : bare_readings_of(message.query.path)) {
     const std::string name = model_named_in(reading);
     if (!name.empty()) reader.add_model(name);
+    if (searches_web_at(reading)) reader.add_tool("web_search");
   }
   // Except in a realtime session, a WebSocket's messages name the model.
   const bool is_call = is_upgrade ? contains(to_lower(message.query.path), "/realtime")

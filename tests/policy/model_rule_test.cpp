@@ -37,6 +37,14 @@ TEST(ModelRule, ProvidersToolsNeedToBeNamed) {
   }
 }
 
+TEST(ModelRule, AnEndpointThatSearchesIsAProvidersTool) {
+  const Sent search{"POST api.openai.com/v1/alpha/search", R"({"model":"m"})"};
+  EXPECT_EQ(verdict(policy_from("allow: [api.openai.com]"), search), "no_rule");
+  EXPECT_EQ(verdict(policy_from("allow: [preset: openai]"), search), "no_rule");
+  EXPECT_EQ(verdict(policy_from("allow: [{preset: openai, provider_tools: web_search}]"), search),
+            "allow");
+}
+
 TEST(ModelRule, HonestCallsPass) {
   const auto policy = policy_from("allow: [model.test]");
   for (const char* body :
