@@ -1,4 +1,4 @@
-summary: Clone, fetch, download and read the REST API on GitHub; never push
+summary: Clone, fetch, download and read the REST and GraphQL APIs on GitHub; never push
 allow:
   - POST github.com/*/*/git-upload-pack
   - host: github.com
@@ -9,7 +9,8 @@ allow:
       - /*/*/raw/**
       - /*/*/releases/latest/**
       - /*/*/releases/download/**
-  # GraphQL is left out: a query and a mutation are the same POST.
+  - graphql: api.github.com/graphql
+    queries: ["*"]
   - host: api.github.com
     methods: [GET]
     paths: [/, /repos/**, /repositories/**, /search/*, /user, /rate_limit]

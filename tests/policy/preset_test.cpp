@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "policy/mirror.h"
-#include "tests/policy/policies.h"
+#include "tests/policy/rulings.h"
 
 namespace egret::policy {
 namespace {
@@ -77,13 +77,30 @@ TEST(Preset, SourceHostsCloneButNeverPush) {
   expect_requests(with_preset("github"),
                   {"GET github.com/acme/app/releases/latest/download/a.tgz",
                    "GET release-assets.githubusercontent.com/a/b", "GET api.github.com/repos/a/b"},
-                  {"POST api.github.com/graphql", "POST api.github.com/gists",
+                  {"PUT api.github.com/graphql", "POST api.github.com/gists",
                    "PUT api.github.com/repos/a/b/contents/c"});
   expect_requests(with_preset("gitlab"),
                   {"POST gitlab.com/acme/team/app.git/git-upload-pack",
                    "GET gitlab.com/api/v4/projects/acme%2Fapp/repository/files/a%2Fb/raw"},
                   {"POST gitlab.com/api/v4/projects/1/repository/files/git-upload-pack",
                    "GET gitlab.com/api/v4/projects/1/variables"});
+}
+
+TEST(Preset, GitHubTakesQueriesAndLeavesMutationsToOtherRules) {
+  const auto reason_for = [](std::string_view rules, std::string_view document) {
+    const Policy policy = test::policy_from(fmt::format("allow: [preset: github, {}]", rules));
+    return test::verdict(
+        policy, {"POST api.github.com/graphql", fmt::format(R"({{"query":"{}"}})", document)});
+  };
+  EXPECT_EQ(reason_for("", "{viewer}"), "allow");
+  EXPECT_EQ(reason_for("", "mutation{addStar}"), "no_rule");
+  EXPECT_EQ(reason_for("", "{viewer"), "body_unreadable");
+  EXPECT_EQ(reason_for("POST api.github.com/graphql", "mutation{addStar}"), "allow");
+  EXPECT_EQ(reason_for("POST api.github.com/graphql", "{viewer"), "allow");
+
+  const auto* own = "api.github.com, {graphql: api.github.com/graphql, mutations: [createIssue]}";
+  EXPECT_EQ(reason_for(own, "query A{viewer} mutation B{createIssue}"), "allow");
+  EXPECT_EQ(reason_for(own, "mutation{addStar}"), "no_rule");
 }
 
 TEST(Preset, NoPackagePresetCanWrite) {
