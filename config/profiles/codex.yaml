@@ -35,10 +35,11 @@ sandbox:
     - ~/.agents/skills
   # Logs in with the stand-in, and trusts this folder, which Codex could not
   # note in a read-only config.toml. Turns off Codex's own sandbox, which cannot
-  # start inside this one: Codex then runs commands without asking.
+  # start inside this one: Codex then runs commands without asking. Turns off
+  # its web search, which the policy refuses unless `provider_tools` names it.
   wrappers:
     codex: |
       printenv CODEX_API_KEY | codex login --with-api-key >/dev/null 2>&1
       folder=$(pwd -P | sed 's/[\\"]/\\&/g')
-      exec codex -c "projects={\"$folder\"={trust_level='trusted'}}" \
+      exec codex -c "projects={\"$folder\"={trust_level='trusted'}}" -c web_search=disabled \
         -c sandbox_mode=danger-full-access -c features.api_key_model_discovery=false "$@"

@@ -200,6 +200,78 @@ def test_codex_falls_back_at_the_first_refusal_of_its_websocket(egret, set_up):
     assert [event["status"] for event in egret.audit("--deny", "--host", "api.openai.com")] == [426]
 
 
+@pytest.mark.parametrize(
+    ("agent", "preset", "family"),
+    [
+        (CLAUDE, "anthropic", "claude-*"),
+        (CODEX, "openai", "gpt-*"),
+        (GEMINI, "google-ai", "gemini-*"),
+    ],
+    ids=["claude-code", "codex", "gemini"],
+)
+def test_a_list_of_models_holds(egret, set_up, agent, preset, family):
+    api = set_up(agent)
+    add_to_policy(egret, f"allow: [{{preset: {preset}, models: [another]}}]")
+    refused = egret("run", "--", agent.program, *agent.arguments, status=None)
+    assert refused.returncode != 0 and not api.prompts
+    assert f"models={family.removesuffix('*')}" in refused.stderr
+
+    add_to_policy(egret, f"allow: [{{preset: {preset}, models: [{family}]}}]")
+    finish_prompt(egret, agent, api)
+
+
+def allow_web_search(egret, preset):
+    """As docs/agents.md says."""
+    egret.policy.write_text(egret.policy.read_text().replace(" -c web_search=disabled", ""))
+    add_to_policy(egret, f"allow: [{{preset: {preset}, provider_tools: [web_search]}}]")
+
+
+def searches(egret):
+    """The decision on each request that asked a provider to search the web."""
+    searching = [r for r in egret.audit() if "provider_tool:web_search" in r.get("acts", [])]
+    return [record["decision"] for record in searching]
+
+
+@pytest.mark.parametrize(
+    ("agent", "preset", "tool"),
+    [(CLAUDE, "anthropic", "WebSearch"), (GEMINI, "google-ai", "google_web_search")],
+    ids=["claude-code", "gemini"],
+)
+def test_a_refused_search_is_told_to_the_model(egret, set_up, agent, preset, tool):
+    api = set_up(agent)
+    api.call = (tool, {"query": "egrets"})
+    assert ANSWER in egret("run", "--", agent.program, *agent.arguments).stdout
+    assert "own tool web_search" in api.outputs[0] and searches(egret) == ["deny"]
+
+    allow_web_search(egret, preset)
+    assert ANSWER in egret("run", "--", agent.program, *agent.arguments).stdout
+    assert searches(egret) == ["deny", "allow"]
+
+
+def test_codex_declares_no_search_until_that_is_allowed(egret, set_up):
+    """With this model, the tool would be in every request."""
+    api = set_up(CODEX)
+    command = ["run", "--", "codex", "-m", "gpt-5.5", *CODEX.arguments]
+    assert ANSWER in egret(*command).stdout and not searches(egret)
+
+    allow_web_search(egret, "openai")
+    assert ANSWER in egret(*command).stdout and searches(egret) == ["allow"]
+    assert "web_search" in [tool["type"] for tool in api.prompts[-1]["tools"]]
+
+
+def test_codexs_search_endpoint_is_a_providers_tool_too(egret, set_up):
+    api = set_up(CODEX)
+    api.call = ("exec", 'text(await tools.web__run({search_query: [{q: "egrets"}]}))')
+    command = ["run", "--", "codex", *CODEX.arguments]
+    assert ANSWER in egret(*command).stdout and not searches(egret)
+
+    allow_web_search(egret, "openai")
+    assert ANSWER in egret(*command).stdout and searches(egret) == ["allow"]
+
+    add_to_policy(egret, "allow: [api.openai.com]")
+    assert ANSWER in egret(*command).stdout and searches(egret) == ["allow", "deny"]
+
+
 class Screen:
     """`egret run` in a terminal, which tmux emulates."""
 

@@ -12,13 +12,17 @@ WEBSOCKET_SUFFIX = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
 
 class ModelApi(Origin):
-    """`outputs` holds what the agent said that `command` printed."""
+    """`outputs` holds what the agent said that `command` printed.
+
+    `call` may be set to another tool's name and arguments, to be asked for in its place.
+    """
 
     hosts = ()
 
     def __init__(self, authority, command):
         super().__init__(authority, names=self.hosts)
         self.command = command
+        self.call = None
         self.outputs = []
         self.prompts = []
         self.default_route = self.serve
@@ -63,10 +67,10 @@ class Anthropic(ModelApi):
             block, stop = {"type": "text", "text": ""}, "end_turn"
             delta = {"type": "text_delta", "text": ANSWER}
         else:
-            block = {"type": "tool_use", "id": "toolu_1", "name": "Bash", "input": {}}
+            name, arguments = self.call or ("Bash", {"command": self.command})
+            block = {"type": "tool_use", "id": "toolu_1", "name": name, "input": {}}
             stop = "tool_use"
-            arguments = json.dumps({"command": self.command})
-            delta = {"type": "input_json_delta", "partial_json": arguments}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
         usage = {"input_tokens": 1, "output_tokens": 1}
         message = {"id": f"msg_{len(self.prompts)}", "type": "message", "role": "assistant"}
         message |= {"model": prompt["model"], "content": [], "usage": usage}
@@ -97,6 +101,8 @@ class OpenAi(ModelApi):
                 send_text_frame(exchange, json.dumps(event).encode())
 
     def answer(self, exchange, prompt):
+        if exchange.seen.target.endswith("/alpha/search"):
+            return send_json(exchange, {"output": "Nothing was found."})
         send_events(exchange, self.events(prompt))
 
     def events(self, prompt):
@@ -114,6 +120,9 @@ class OpenAi(ModelApi):
             answer = {"type": "message", "role": "assistant", "content": content}
             call = {"type": "function_call", "call_id": "call_1", "name": "exec_command"}
             call["arguments"] = json.dumps({"cmd": self.command})
+            if self.call:
+                call = {"type": "custom_tool_call", "call_id": "call_1"}
+                call["name"], call["input"] = self.call
             yield {"type": "response.output_item.done", "item": answer if results else call}
         yield {"type": "response.completed", "response": response}
 
@@ -158,7 +167,8 @@ class Google(ModelApi):
             if "functionResponse" in part
         ]
         self.outputs += results
-        call = {"functionCall": {"name": "run_shell_command", "args": {"command": self.command}}}
+        name, arguments = self.call or ("run_shell_command", {"command": self.command})
+        call = {"functionCall": {"name": name, "args": arguments}}
         send_events(exchange, [self.candidate({"text": ANSWER} if results else call)])
 
     def candidate(self, part):
