@@ -19,7 +19,7 @@ std::string result_cell(const audit::Event& event) {
 }
 
 bool is_left_out_of_request(std::string_view name) {
-  return name != "credentials" && name != "findings" && name != "error";
+  return name != "acts" && name != "credentials" && name != "findings" && name != "error";
 }
 
 bool is_left_out_of_event(std::string_view name) {
@@ -30,7 +30,7 @@ bool is_left_out_of_event(std::string_view name) {
 }
 
 std::vector<std::string> row_of(const audit::Event& event) {
-  const bool request = event.text("event") == "request";
+  const bool request = event.text("event") == "request" || event.text("event") == "mcp";
   const std::string notes =
       other_members(event, request ? is_left_out_of_request : is_left_out_of_event);
   std::string kind(event.text(request ? "decision" : "event"));

@@ -19,6 +19,8 @@ Command health_command();
 Command init_command();
 Command kill_command();
 Command logs_command();
+Command mcp_command();
+Command pins_command();
 Command policy_command();
 Command presets_command();
 Command ps_command();

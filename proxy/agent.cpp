@@ -11,6 +11,8 @@
 #include "proxy/stage/graphql_errors.h"
 #include "proxy/stage/ignored_upgrade.h"
 #include "proxy/stage/leak_check.h"
+#include "proxy/stage/mcp_lists.h"
+#include "proxy/stage/mcp_refusal.h"
 #include "proxy/stage/method_override.h"
 #include "proxy/stage/model_messages.h"
 #include "proxy/stage/phantom_swap.h"
@@ -64,8 +66,11 @@ Stages make_stages(const Agent& agent) {
     stages.filters.push_back(signing);
   }
   const auto leaks = std::make_shared<LeakCheck>(agent.leaks);
-  stages.inspectors.insert(stages.inspectors.end(), {keys, cookies, scrub, leaks, tokens});
+  const auto lists = std::make_shared<McpLists>();
+  stages.inspectors.insert(stages.inspectors.end(), {keys, cookies, scrub, leaks, tokens, lists,
+                                                     std::make_shared<McpRefusal>()});
   if (LeakCheck::looks_at_responses(agent.policy.dlp)) stages.filters.push_back(leaks);
+  stages.filters.push_back(lists);
   if (!agent.policy.hashed.rules().empty()) {
     const auto recording = std::make_shared<BodyRecording>(agent.leaks);
     stages.inspectors.push_back(recording);

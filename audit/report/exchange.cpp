@@ -45,7 +45,9 @@ std::string_view shape_of(std::string_view segment) {
 }  // namespace
 
 std::optional<Exchange> Exchange::of(const Event& event) {
-  const auto kind = kind_named(event.text("event"));
+  // A local server's message goes to no host, so only its findings count.
+  const bool is_local = event.text("event") == "mcp" && !event.texts("findings").empty();
+  const auto kind = is_local ? Kind::finding : kind_named(event.text("event"));
   if (!kind) return std::nullopt;
   const auto time = parse_time(event.text("time"), {});
   if (!time) return std::nullopt;
@@ -72,7 +74,7 @@ std::optional<Exchange> Exchange::of(const Event& event) {
   if (exchange.host.size() > longest_name) {
     exchange.host.remove_prefix(exchange.host.size() - longest_name);
   }
-  exchange.destination = exchange.host;
+  exchange.destination = event.text("server").empty() ? exchange.host : "(local MCP servers)";
   if (kind == Kind::suppressed) exchange.count = amount_in(event, "count");
   if (kind == Kind::gap) exchange.count = amount_in(event, "dropped");
   return exchange;

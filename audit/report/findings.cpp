@@ -28,6 +28,9 @@ constexpr std::array finding_gravities = {
     Gravity{"pattern", "a match of a custom pattern", 75, 55},
     Gravity{"phantom_misuse", "a phantom meant for another host", 70, 70},
     Gravity{"pii", "personal data", 60, 40},
+    Gravity{"mcp_tool_changed", "an MCP tool that differs from its pin", 100, 100},
+    Gravity{"mcp_pin_failed", "an MCP tool whose pin could not be checked", 60, 60},
+    Gravity{"mcp_list_unreadable", "an MCP list that egret withheld", 60, 60},
     Gravity{"credential_in_response", "a credential's value, which egret removed", 45, 45},
     Gravity{"foreign_cookie", "a cookie from elsewhere, which egret dropped", 25, 25}};
 

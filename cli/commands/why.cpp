@@ -94,7 +94,7 @@ void print_denial_fact(std::string_view label, std::string_view text) {
 
 void print_explanation(const Event& denial, const DenialAdvice& advice, const std::string& policy) {
   const std::string target = target_of(denial);
-  const bool request = denial.text("event") == "request";
+  const bool request = denial.text("event") == "request" || denial.text("event") == "mcp";
   print_denial_fact("Denied",
                     request ? (target.empty() ? "a request" : target)
                             : (target.empty() ? "a connection" : "a connection to " + target));

@@ -31,6 +31,7 @@ void print_summary(const proxy::Tally& tally, std::string_view run, const Policy
     say("  `mode: enforce` would have denied {}; to draft rules: egret policy suggest --run {}",
         counted(tally.observed, "request"), run);
   }
+  for (const std::string& notice : tally.notices) say("  {}", notice);
 
   for (const proxy::Tally::Denied& denied : tally.denials) {
     const std::string times = denied.count > 1 ? fmt::format(", {} times", denied.count) : "";

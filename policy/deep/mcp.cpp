@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/encoding.h"
 #include "base/text.h"
 
 namespace egret::policy {
@@ -97,6 +98,14 @@ Status add_mcp_message(const Json& message, std::vector<Act>& acts) {
   return method == "subscriptions/listen" ? add_subscriptions(params, acts) : Status();
 }
 
+// A name that a header cannot carry is wrapped in base64.
+std::optional<std::string> repeated_name(std::string_view value) {
+  constexpr std::string_view start = "=?base64?";
+  if (!istarts_with(value, start) || !value.substr(start.size()).ends_with("?="))
+    return std::string(value);
+  return from_base64(value.substr(start.size(), value.size() - start.size() - 2));
+}
+
 // A server may route by the headers that repeat the method and the name.
 Status check_repeated_names(const http::Headers& headers, const Json& message,
                             const std::vector<Act>& acts) {
@@ -104,11 +113,9 @@ Status check_repeated_names(const http::Headers& headers, const Json& message,
   for (const http::Field field : headers) {
     const bool method_differs = iequals(field.name, "mcp-method") &&
                                 (method == nullptr || method->get_string() != field.value);
-    // A name that is not plain ASCII is wrapped in base64, which only the server undoes.
-    const auto is_plain = [](char c) { return c > ' ' && c <= '~'; };
     const Act& act = acts.front();
     const bool name_differs = iequals(field.name, "mcp-name") && act.kind != ActKind::session &&
-                              field.value != act.name && std::ranges::all_of(act.name, is_plain);
+                              repeated_name(field.value) != act.name;
     if (method_differs || name_differs) return error("its MCP headers disagree with its body");
   }
   return {};

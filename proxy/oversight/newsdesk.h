@@ -14,8 +14,9 @@
 namespace egret::proxy {
 
 struct News {
-  // An alert can be asked for on each, but for the last: a held request waits no longer.
-  enum class Kind { denial, finding, budget, limit, approval, settled };
+  // An alert can be asked for on each, but for the last two: a held request waits no longer, and
+  // a word for the console.
+  enum class Kind { denial, finding, budget, limit, approval, settled, notice };
 
   Kind kind = Kind::denial;
   std::string agent;
@@ -24,8 +25,8 @@ struct News {
 };
 
 constexpr std::string_view name_of(News::Kind kind) {
-  constexpr std::array<std::string_view, 6> names{"denial", "finding",  "budget",
-                                                  "limit",  "approval", "settled"};
+  constexpr std::array<std::string_view, 7> names{"denial",   "finding", "budget", "limit",
+                                                  "approval", "settled", "notice"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -48,6 +49,13 @@ class Newsdesk {
 
   void post(News news);
   void ring() const;
+
+  // Each does nothing unless traffic is wanted. Its texts must be fit for a record.
+  void post_denial(const std::string& agent, const Tally::Denied& denied);
+  void post_finding(const std::string& agent, const std::string& request, std::string_view name);
+
+  // For the console and the run's summary: each text once, and only so many. It opens the log.
+  void post_notice(const std::string& agent, std::string_view text);
 
   // The descriptor is readable after post() or ring(), until take().
   const Fd& bell() const { return bell_; }

@@ -14,9 +14,10 @@ Denial operators_halt(KillSwitch::Degree degree) {
 
 }  // namespace
 
-Oversight::Oversight(const std::string& agent, const Path& state_folder, bool is_served,
+Oversight::Oversight(const std::string& agent, const Path& state, bool is_served,
                      std::shared_ptr<Newsdesk> newsdesk)
-    : halt_file(is_served ? limits_folder(state_folder, agent) / "halted" : Path()),
+    : state_folder(state),
+      halt_file(is_served ? limits_folder(state_folder, agent) / "halted" : Path()),
       news(std::move(newsdesk)),
       spending(agent, state_folder, is_served, *news, kill_switch),
       approvals(agent, *news) {

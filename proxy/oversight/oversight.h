@@ -9,7 +9,7 @@ namespace egret::proxy {
 
 // The operator's hold on one agent. It lasts through every reload, and all threads share it.
 struct Oversight {
-  Oversight(const std::string& agent, const Path& state_folder, bool is_served,
+  Oversight(const std::string& agent, const Path& state, bool is_served,
             std::shared_ptr<Newsdesk> newsdesk);
 
   // The operator's orders: `degree` is `stopped` or `killed`. For an agent of `serve`, a halt is
@@ -17,6 +17,7 @@ struct Oversight {
   Status halt(KillSwitch::Degree degree);
   Status resume();
 
+  const Path state_folder;
   const Path halt_file;  // Empty for a run's agent.
   const std::shared_ptr<Newsdesk> news;
   KillSwitch kill_switch;

@@ -1,6 +1,5 @@
 #include "proxy/pipeline/journal.h"
 
-#include "base/text.h"
 #include "net/loop.h"
 
 namespace egret::proxy {
@@ -89,24 +88,14 @@ void Journal::tally_denial(std::string_view what, const Denial& denial) {
                        .reason = std::string(denial.reason),
                        .detail = page.chain.concealed(denial.detail),
                        .suggested_rule = page.chain.concealed(denial.suggested_rule)};
-  if (is_watched()) {
-    News news{
-        News::Kind::denial, agent_,
-        printable(fmt::format("denied {} ({}): {}", denied.what, denied.reason, denied.detail))};
-    news.details.set("request", denied.what);
-    news.details.set("reason", denied.reason);
-    news_->post(std::move(news));
-  }
+  if (news_) news_->post_denial(agent_, denied);
   page.tally.add(std::move(denied));
 }
 
 void Journal::report_finding(std::string_view what, std::string_view name) {
   if (!is_watched()) return;
   const std::string request = book_.open(agent_).chain.concealed(what);
-  News news{News::Kind::finding, agent_, printable(fmt::format("found {} in {}", name, request))};
-  news.details.set("request", request);
-  news.details.set("finding", std::string(name));
-  news_->post(std::move(news));
+  news_->post_finding(agent_, request, name);
 }
 
 void Journal::note_change() {

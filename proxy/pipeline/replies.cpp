@@ -99,15 +99,19 @@ std::optional<Reply> reply_in_dialect(const Request& request, const Denial& deni
 
 }  // namespace
 
-Reply denial_reply(const Request& request, const Denial& denial) {
-  const bool lasting = denial.is_lasting();
-  std::string message = fmt::format("egret denied {} ({}): {}.", request.summary(), denial.reason,
-                                    printable(denial.detail));
-  if (lasting) message += " Retrying will not help.";
+std::string denial_message(std::string_view what, const Denial& denial) {
+  std::string message =
+      fmt::format("egret denied {} ({}): {}.", what, denial.reason, printable(denial.detail));
+  if (denial.is_lasting()) message += " Retrying will not help.";
   if (denial.retry_after) message += fmt::format(" Try again in {}s.", denial.retry_after->count());
   if (!denial.suggested_rule.empty()) {
     message += " The operator can allow it with: egret allow " + shell_quote(denial.suggested_rule);
   }
+  return message;
+}
+
+Reply denial_reply(const Request& request, const Denial& denial) {
+  const std::string message = denial_message(request.summary(), denial);
   auto in_dialect = reply_in_dialect(request, denial, message);
   Reply reply =
       in_dialect ? std::move(*in_dialect)
@@ -117,7 +121,7 @@ Reply denial_reply(const Request& request, const Denial& denial) {
   reply.head.headers.add("Egret-Denied", denial.reason);
   if (denial.retry_after)
     reply.head.headers.add("Retry-After", std::to_string(denial.retry_after->count()));
-  if (lasting) reply.head.headers.add("X-Should-Retry", "false");
+  if (denial.is_lasting()) reply.head.headers.add("X-Should-Retry", "false");
   return reply;
 }
 

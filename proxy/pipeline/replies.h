@@ -16,6 +16,9 @@ struct Reply {
   bool follows_body = false;  // Its client reads nothing until it has sent all of its request.
 };
 
+// What a client is told when `what`, a request's summary, is refused.
+std::string denial_message(std::string_view what, const Denial& denial);
+
 // Clients differ in what they show of an error, so the reason is in the body, the status line and
 // the headers alike.
 Reply denial_reply(const Request& request, const Denial& denial);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@ namespace egret::proxy {
 // What a run did, in brief and in bounded memory. The log has all of it.
 struct Tally {
   static constexpr std::size_t max_kinds = 10;
+  static constexpr std::size_t max_notices = 50;
 
   struct Denied {
     std::string what;
@@ -28,6 +30,7 @@ struct Tally {
   std::size_t denied_connections = 0;
   std::vector<Denied> denials;  // The first kinds, in the order of their appearance.
   std::size_t other_denials = 0;
+  std::set<std::string> notices;
 
   void count(const audit::RequestRecord& request);
   void add(Denied denied);

@@ -41,6 +41,7 @@ TEST(Replay, Dns) { replay("dns", dns); }
 TEST(Replay, Graphql) { replay("graphql", graphql); }
 TEST(Replay, Http1) { replay("http1", http1); }
 TEST(Replay, Http2) { replay("http2", http2); }
+TEST(Replay, Mcp) { replay("mcp", mcp); }
 TEST(Replay, Paths) { replay("paths", paths); }
 TEST(Replay, Push) { replay("push", push); }
 TEST(Replay, Records) { replay("records", records); }

@@ -12,6 +12,7 @@ bool dns(std::string_view bytes);
 bool graphql(std::string_view bytes);
 bool http1(std::string_view bytes);
 bool http2(std::string_view bytes);
+bool mcp(std::string_view bytes);
 bool paths(std::string_view bytes);
 bool push(std::string_view bytes);
 bool records(std::string_view bytes);
