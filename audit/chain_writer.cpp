@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "audit/chain_file.h"
@@ -58,8 +59,8 @@ struct ChainWriter::State {
 
   Sequence last_signed = 1;
   std::uint64_t bytes_written = 0;
-  std::uint64_t retry_rotation_at = 0;          // A size of the file, after a rotation failed.
-  std::map<std::string, std::string> policies;  // The digests in force, by agent.
+  std::uint64_t retry_rotation_at = 0;  // A size of the file, after a rotation failed.
+  std::map<std::string, std::vector<std::string>> policies;  // The digests in force, by agent.
 
   std::string buffer;          // Whole lines that the file does not have yet.
   std::optional<Error> fault;  // Why the last write failed, if it did.
@@ -119,17 +120,17 @@ std::string ChainWriter::concealed(std::string_view text) const {
   return std::string(state_->encoder.concealer().conceal(text, storage));
 }
 
-Status ChainWriter::keep_policy(std::string_view agent, std::string_view digest,
-                                std::string_view text) {
-  if (digest.empty()) {
-    state_->policies.erase(std::string(agent));
-    return {};
+Status ChainWriter::keep_policy(std::string_view agent,
+                                const std::map<std::string, std::string>& texts) {
+  std::vector<std::string>& digests = state_->policies[std::string(agent)];
+  digests.clear();
+  for (const auto& entry : texts) digests.push_back(entry.first);
+  for (const auto& [digest, text] : texts) {
+    const Path path = state_->folder / policy_text_name(digest);
+    if (text.empty() || ::access(path.c_str(), F_OK) == 0 || concealed(text) != text) continue;
+    EGRET_TRY(make_private_folder(path.parent_path()));
+    EGRET_TRY(create_file_once(path, text));
   }
-  state_->policies[std::string(agent)] = digest;
-  const Path path = state_->folder / policy_text_name(digest);
-  if (text.empty() || ::access(path.c_str(), F_OK) == 0 || concealed(text) != text) return {};
-  EGRET_TRY(make_private_folder(path.parent_path()));
-  EGRET_TRY(create_file_once(path, text));
   return {};
 }
 
@@ -251,9 +252,10 @@ Status ChainWriter::rotate() {
   const Link previous = state.encoder.head();
   const PartName part = PartName::of(state.file_name).next();
   const std::string name = part.file();
-  std::vector<std::string> policies;
-  policies.reserve(state.policies.size());
-  for (const auto& entry : state.policies) policies.push_back(entry.second);
+  std::set<std::string> in_force;
+  for (const auto& entry : state.policies)
+    in_force.insert(entry.second.begin(), entry.second.end());
+  const std::vector<std::string> policies(in_force.begin(), in_force.end());
   LineMaker lines(previous);
   auto json = begin_header(lines, state.run, state.own_agent, state.key);
   json.number("part", part.number).text("previous", previous.hash).texts("policies", policies);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <initializer_list>
 #include <limits>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -64,9 +65,9 @@ class ChainWriter {
   // `text` with those markers, for messages that quote what the agent sent.
   std::string concealed(std::string_view text) const;
 
-  // Keeps the text of the policy that is now in force for `agent`, for an export, unless it holds a
-  // concealed value or is empty. An empty `digest` means that the agent has none.
-  Status keep_policy(std::string_view agent, std::string_view digest, std::string_view text);
+  // Keeps the texts of the policy that is now in force for `agent`, by their digests, for an
+  // export: each one unless it holds a concealed value or is empty.
+  Status keep_policy(std::string_view agent, const std::map<std::string, std::string>& texts);
 
   // These add to a buffer and do no I/O. No field may be named seq, time, event, run, agent,
   // truncated or hash.

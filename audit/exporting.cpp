@@ -27,7 +27,9 @@ Status note_policies_of(const LogFile& file, std::set<std::string>& digests) {
       if (digest.size() == hash_size && is_lower_hex(digest)) digests.emplace(digest);
     };
     note(record.text("policy_digest"));
-    for (const std::string& digest : record.texts("policies")) note(digest);
+    for (const char* list : {"policies", "policy_files", "base_digests"}) {
+      for (const std::string& digest : record.texts(list)) note(digest);
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <openssl/err.h>
 #include <openssl/evp.h>
+#include <openssl/pem.h>
 
 #include <array>
 #include <stdexcept>
@@ -24,6 +25,17 @@ using SigningContext = Handle<EVP_MD_CTX, EVP_MD_CTX_free>;
 
 }  // namespace
 
+Result<SigningKey> SigningKey::owning(evp_pkey_st* key) {
+  SigningKey owner;
+  owner.key_.reset(key, EVP_PKEY_free);
+  std::array<char, raw_key_size> raw{};
+  std::size_t size = raw.size();
+  if (key == nullptr || EVP_PKEY_get_raw_public_key(key, as_unsigned(raw.data()), &size) != 1)
+    return openssl_error("cannot load a signing key");
+  owner.public_key_ = to_hex({raw.data(), size});
+  return owner;
+}
+
 Result<SigningKey> SigningKey::load(const Path& state_folder) {
   const Path path = state_folder / signing_key_name;
   EGRET_ASSIGN(const Secret file, read_secret_file(path, 4096));
@@ -34,17 +46,8 @@ Result<SigningKey> SigningKey::load(const Path& state_folder) {
         printable(path.native()), log_folder_name);
   }
   const char* seed = file.reveal().data() + key_file_size - raw_key_size;
-  SigningKey key;
-  key.key_.reset(
-      EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, as_unsigned(seed), raw_key_size),
-      EVP_PKEY_free);
-  std::array<char, raw_key_size> raw{};
-  std::size_t size = raw.size();
-  if (!key.key_ ||
-      EVP_PKEY_get_raw_public_key(key.key_.get(), as_unsigned(raw.data()), &size) != 1) {
-    return openssl_error("cannot load the log's signing key");
-  }
-  key.public_key_ = to_hex({raw.data(), size});
+  EGRET_ASSIGN(SigningKey key, owning(EVP_PKEY_new_raw_private_key(
+                                   EVP_PKEY_ED25519, nullptr, as_unsigned(seed), raw_key_size)));
   key.made_after_ = file.reveal().substr(key_file_heading.size(), hash_size);
   return key;
 }
@@ -59,6 +62,31 @@ Result<SigningKey> SigningKey::load_or_make(const Path& state_folder,
   file.append(seed.reveal());
   EGRET_TRY(create_file_once(state_folder / signing_key_name, file.reveal()));
   return load(state_folder);
+}
+
+Result<Secret> SigningKey::make_pem() {
+  const Handle<EVP_PKEY, EVP_PKEY_free> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519"));
+  const Handle<BIO, BIO_free> output(BIO_new(BIO_s_secmem()));
+  if (!key || !output ||
+      PEM_write_bio_PrivateKey(output.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) != 1)
+    return openssl_error("cannot make a signing key");
+  Secret pem = Secret::zeroed(BIO_ctrl_pending(output.get()));
+  const int size = static_cast<int>(pem.size());
+  if (BIO_read(output.get(), pem.writable().data(), size) != size)
+    return openssl_error("cannot make a signing key");
+  return pem;
+}
+
+Result<SigningKey> SigningKey::from_pem(const Secret& pem) {
+  const auto no_password = [](char*, int, int, void*) { return -1; };
+  const Handle<BIO, BIO_free> input(
+      BIO_new_mem_buf(pem.reveal().data(), static_cast<int>(pem.size())));
+  Handle<EVP_PKEY, EVP_PKEY_free> key(
+      input ? PEM_read_bio_PrivateKey(input.get(), nullptr, no_password, nullptr) : nullptr);
+  ERR_clear_error();
+  if (!key || EVP_PKEY_get_id(key.get()) != EVP_PKEY_ED25519)
+    return error("it is not an unencrypted Ed25519 private key in PKCS #8 PEM");
+  return owning(key.release());
 }
 
 std::string SigningKey::sign(std::string_view message) const {

@@ -27,6 +27,10 @@ class SigningKey {
   // Makes one if there is none. `ledger_hash` is the last hash of the ledger as it stands.
   static Result<SigningKey> load_or_make(const Path& state_folder, std::string_view ledger_hash);
 
+  // A new key that is not the log's, as unencrypted PKCS #8 in PEM, and the reading of one.
+  static Result<Secret> make_pem();
+  static Result<SigningKey> from_pem(const Secret& pem);
+
   std::string sign(std::string_view message) const;
   const std::string& public_key() const { return public_key_; }
 
@@ -35,6 +39,7 @@ class SigningKey {
 
  private:
   SigningKey() = default;
+  static Result<SigningKey> owning(evp_pkey_st* key);
 
   std::shared_ptr<evp_pkey_st> key_;
   std::string public_key_;

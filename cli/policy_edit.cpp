@@ -6,6 +6,8 @@
 
 #include "cli/console.h"
 #include "cli/policy_reader.h"
+#include "cli/sharing/narrowing.h"
+#include "cli/sharing/signatures.h"
 #include "cli/trust/store.h"
 #include "config/list_edit.h"
 #include "config/secret_shapes.h"
@@ -47,22 +49,27 @@ Result<std::string> rule_to_add(std::string_view typed) {
 // this one.
 Result<std::optional<PolicyFile>> add_allow_rule(const Path& path, bool discovered,
                                                  const std::string& rule) {
+  EGRET_ASSIGN(const Bases bases, load_bases());
   EGRET_ASSIGN(const auto store, trust::Store::open());
   std::error_code failure;
   const Path file = std::filesystem::canonical(path, failure);  // A link stays a link.
   if (failure) return errno_error(failure.value(), "cannot find " + shown_path(path));
   EGRET_ASSIGN(const std::string bytes, read_policy_bytes(file));
   EGRET_ASSIGN(PolicyFile before, parse_policy(bytes, path, discovered));
-  EGRET_TRY(read_referenced_files(before));
-  EGRET_ASSIGN(const auto distrust, store.reason_to_distrust(before.snapshot, discovered));
-  if (distrust) return needs_trust(before, *distrust);
+  EGRET_TRY(read_trusted_files(before, store));
+  EGRET_TRY(apply_bases(before, bases));
 
   if (has_allow_rule(before.policy, rule)) return std::nullopt;
+  if (before.policy.seal) return *before.policy.seal;
   EGRET_ASSIGN(const std::string edited,
                config::add_to_list(bytes, *before.path, shown_path(path), "allow", rule));
   EGRET_ASSIGN(PolicyFile after, parse_policy(edited, path, discovered));
-  auto& digests = after.snapshot.files;
-  digests.insert(digests.end(), before.snapshot.files.begin() + 1, before.snapshot.files.end());
+  EGRET_TRY(read_referenced_files(after, [&before](const PolicyFile& so_far) -> Status {
+    const trust::FileDigest& latest = so_far.snapshot.files.back();
+    if (std::ranges::count(before.snapshot.files, latest) > 0) return {};
+    return error("{} has just changed; try again", shown_path(latest.path));
+  }));
+  EGRET_TRY(apply_bases(after, bases));
 
   // A file that passed only because -c named it does not become safe to discover.
   EGRET_ASSIGN(const auto record, store.find(*before.path));
@@ -71,6 +78,10 @@ Result<std::optional<PolicyFile>> add_allow_rule(const Path& path, bool discover
   const Status saved =
       store.save(after.snapshot, recorded ? record->standing : trust::Standing::used);
   if (!saved) return needs_trust(after, "the rule was added, but " + saved.error().message);
+  if (const Path signature = signature_path(after); ::access(signature.c_str(), F_OK) == 0) {
+    after.warnings.push_back(fmt::format("{} no longer holds; run `egret policy sign{}` again",
+                                         shown_path(signature), policy_option(after)));
+  }
   return after;
 }
 

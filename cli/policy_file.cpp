@@ -2,9 +2,12 @@
 
 #include <sys/stat.h>
 
+#include "base/environment.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/policy_reader.h"
+#include "cli/sharing/narrowing.h"
+#include "cli/sharing/signatures.h"
 #include "cli/trust/review.h"
 #include "cli/trust/store.h"
 
@@ -37,19 +40,41 @@ struct Examined {
   trust::Snapshot accepted;
 };
 
+// No file is opened on an untrusted one's word, except to put it before the operator.
 Result<Examined> examine_policy(const Path& path, bool discovered, bool can_ask) {
   EGRET_ASSIGN(const auto store, trust::Store::open());
   EGRET_ASSIGN(PolicyFile policy, parse_policy_at(path, discovered));
-  // The policy's own bytes come first: no file is opened on an untrusted policy's word, except to
-  // put its digest before the operator.
-  EGRET_ASSIGN(auto distrust, store.reason_to_distrust(policy.snapshot, policy.discovered));
-  if (!distrust || can_ask) EGRET_TRY(read_referenced_files(policy));
-  if (!distrust && policy.files.size() > 1) {
-    EGRET_ASSIGN(distrust, store.reason_to_distrust(policy.snapshot, policy.discovered));
+  if (!can_ask) {
+    EGRET_TRY(read_trusted_files(policy, store));
+    return Examined{.policy = std::move(policy)};
   }
+  EGRET_TRY(read_referenced_files(policy));
+  EGRET_ASSIGN(const auto distrust, store.reason_to_distrust(policy.snapshot, policy.discovered));
   if (!distrust) return Examined{.policy = std::move(policy)};
   EGRET_ASSIGN(const auto record, store.find(*policy.path));
   return Examined{std::move(policy), distrust, record ? record->snapshot : trust::Snapshot{}};
+}
+
+Result<PolicyFile> ask_for_trust(Examined examined) {
+  PolicyFile& policy = examined.policy;
+  if (!examined.distrust) return std::move(policy);
+  say("{}:", *examined.distrust);
+  trust::show_lines(trust::describe_changes(examined.accepted, policy.snapshot));
+  if (!trust::confirm("Trust this policy?")) {
+    return error("{} stays untrusted, and nothing was done", shown_path(policy.snapshot.named_as));
+  }
+  EGRET_ASSIGN(const auto store, trust::Store::open());
+  EGRET_TRY(store.save(policy.snapshot, trust::Standing::trusted));
+  return std::move(policy);
+}
+
+// Whatever is run passes through here, with a policy file or without.
+Status submit_to_bases(PolicyFile& policy) {
+  EGRET_ASSIGN(Bases bases, load_bases());
+  EGRET_TRY(apply_bases(policy, std::move(bases)));
+  EGRET_TRY(check_demanded_signatures(policy));
+  if (policy.policy.seal) policy.files.push_back(signature_path(policy));
+  return {};
 }
 
 }  // namespace
@@ -79,6 +104,13 @@ Result<Path> require_policy(const Globals& globals) {
 }
 
 Result<PolicyFile> load_untrusted_policy(const Globals& globals) {
+  EGRET_ASSIGN(PolicyFile policy, load_policy_alone(globals));
+  EGRET_ASSIGN(Bases bases, load_bases());
+  EGRET_TRY(apply_bases(policy, std::move(bases)));
+  return policy;
+}
+
+Result<PolicyFile> load_policy_alone(const Globals& globals) {
   EGRET_ASSIGN(const Path path, require_policy(globals));
   EGRET_ASSIGN(PolicyFile policy, parse_policy_at(path, !globals.policy_file));
   EGRET_TRY(read_referenced_files(policy));
@@ -94,36 +126,50 @@ Error needs_trust(const PolicyFile& policy, std::string_view reason) {
   return error("{}; read it, then run `egret trust{}`", reason, policy_option(policy));
 }
 
+Status read_trusted_files(PolicyFile& policy, const trust::Store& store) {
+  const auto vet = [&store](const PolicyFile& so_far) -> Status {
+    EGRET_ASSIGN(const auto reason, store.reason_to_distrust(so_far.snapshot, so_far.discovered));
+    return reason ? needs_trust(so_far, *reason) : Status();
+  };
+  EGRET_TRY(vet(policy));
+  return read_referenced_files(policy, vet);
+}
+
 Status check_trust(const PolicyFile& policy) {
   EGRET_ASSIGN(const auto store, trust::Store::open());
   EGRET_ASSIGN(const auto reason, store.reason_to_distrust(policy.snapshot, policy.discovered));
   if (reason) return needs_trust(policy, *reason);
-  return {};
+  return check_demanded_signatures(policy);
 }
 
 Result<PolicyFile> load_trusted_policy(const Globals& globals) {
   EGRET_ASSIGN(const auto path, find_policy(globals));
   if (!path) {
     EGRET_ASSIGN(const Path here, starting_folder());
-    return PolicyFile{.agent = agent_named_after(here)};
+    PolicyFile none{.agent = agent_named_after(here)};
+    EGRET_TRY(submit_to_bases(none));
+    return none;
   }
   return load_trusted_policy_at(*path, !globals.policy_file, trust::can_confirm());
 }
 
 Result<PolicyFile> load_trusted_policy_at(const Path& named_as, bool discovered, bool can_ask) {
   EGRET_ASSIGN(Examined examined, examine_policy(named_as, discovered, can_ask));
-  PolicyFile& policy = examined.policy;
-  if (!examined.distrust) return std::move(policy);
-  if (!can_ask) return needs_trust(policy, *examined.distrust);
+  EGRET_TRY(submit_to_bases(examined.policy));
+  return ask_for_trust(std::move(examined));
+}
 
-  say("{}:", *examined.distrust);
-  trust::show_lines(trust::describe_changes(examined.accepted, policy.snapshot));
-  if (!trust::confirm("Trust this policy?")) {
-    return error("{} stays untrusted, and nothing was done", shown_path(named_as));
-  }
+Result<PolicyFile> load_policy_to_sign(const Globals& globals) {
+  EGRET_ASSIGN(const Path path, require_policy(globals));
+  EGRET_ASSIGN(Examined examined, examine_policy(path, !globals.policy_file, trust::can_confirm()));
+  return ask_for_trust(std::move(examined));
+}
+
+Result<trust::WriteHistory> earlier_writes() {
+  EGRET_ASSIGN(const Path state, state_folder());
+  if (::access(state.c_str(), F_OK) != 0 && errno == ENOENT) return trust::WriteHistory{};
   EGRET_ASSIGN(const auto store, trust::Store::open());
-  EGRET_TRY(store.save(policy.snapshot, trust::Standing::trusted));
-  return std::move(policy);
+  return store.history();
 }
 
 bool agent_may_have_written(const Path& file) {

@@ -1,6 +1,7 @@
 // Finding, trusting and reading the policy file.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "base/file.h"
 #include "cli/command.h"
 #include "cli/trust/snapshot.h"
+#include "cli/trust/write_history.h"
 #include "control/alerts/settings.h"
 #include "mirrors/survey.h"
 #include "policy/policy.h"
@@ -17,11 +19,20 @@
 
 namespace egret::cli {
 
-// Everything that a policy file says. With no file, every section is at its default.
+struct BasePolicy;
+
+namespace trust {
+class Store;
+}  // namespace trust
+
+// Everything that a policy file says. With no file, every section is at its default. Once it is
+// loaded, that takes in the files that it includes and the base policies.
 struct PolicyFile {
   std::optional<Path> path;  // Absolute.
   bool discovered = false;   // Found by looking, not named with -c.
-  std::string digest;        // SHA-256 of the bytes that were read, in hex.
+  std::string digest;        // SHA-256, in hex, of the bytes that were read: see includes.h.
+  config::Node document;
+  std::vector<std::shared_ptr<const BasePolicy>> bases;  // The machine's first.
 
   std::string agent;
   std::vector<std::string> command;
@@ -48,10 +59,21 @@ Result<std::optional<Path>> find_policy(const Globals& globals);
 // The same, and an error if there is none.
 Result<Path> require_policy(const Globals& globals);
 
-// That policy, checked for mistakes. It may be untrusted, so nothing may be done on its word.
+// That policy, checked for mistakes. It may be untrusted or unsigned, so nothing may be done on its
+// word.
 Result<PolicyFile> load_untrusted_policy(const Globals& globals);
 
-// Fails if a run would not use `policy` without the operator's word. Never asks.
+// The same with no base policy, for what concerns only its own files. Never run it.
+Result<PolicyFile> load_policy_alone(const Globals& globals);
+
+// And that once it is trusted, which may take asking.
+Result<PolicyFile> load_policy_to_sign(const Globals& globals);
+
+// Reads the files that a freshly parsed policy refers to, and stops at the first that needs trust,
+// starting with the policy's own.
+Status read_trusted_files(PolicyFile& policy, const trust::Store& store);
+
+// Fails if a run would not use `policy` without the operator's word or a signature. Never asks.
 Status check_trust(const PolicyFile& policy);
 
 // What a suggested command needs in order to mean this policy: ` -c FILE`, or nothing.
@@ -61,11 +83,15 @@ std::string policy_option(const PolicyFile& policy);
 Error needs_trust(const PolicyFile& policy, std::string_view reason);
 
 // The policy for a run: the one named with -c, or the nearest egret.yaml, or else an empty one.
-// Fails unless it is valid and trusted; on a terminal it may show what changed and ask.
+// Fails unless it is valid, trusted, and signed if a base policy demands that. On a terminal it may
+// show what changed and ask.
 Result<PolicyFile> load_trusted_policy(const Globals& globals);
 
 // The same for the file at the absolute path `named_as`. Asks only if `can_ask`.
 Result<PolicyFile> load_trusted_policy_at(const Path& named_as, bool discovered, bool can_ask);
+
+// Where runs could write, and when. Makes no state folder.
+Result<trust::WriteHistory> earlier_writes();
 
 // Whether a run may have made, changed or moved this file, or a link to it. In doubt, yes.
 bool agent_may_have_written(const Path& file);

@@ -24,16 +24,6 @@ namespace {
 constexpr std::size_t max_agent_name_bytes = 255;
 constexpr std::size_t max_policy_warnings = 20;
 
-// Before the keys are looked at: a newer version's keys are not misspellings.
-Status check_policy_version(const config::Node& root) {
-  const config::Node version = root["version"];
-  if (!version.present() || version.one_of({"1", "1.0"})) return {};
-  if (const auto number = version.integer(); number && *number > 1) {
-    return version.error("this egret reads only `version: 1`; upgrade egret, or write that");
-  }
-  return version.error(R"("version" must be 1)");
-}
-
 Status refuse_unsupported_value(const config::Node& map, std::string_view key,
                                 std::initializer_list<std::string_view> words) {
   const auto word = map[key].one_of(words);
@@ -51,15 +41,14 @@ Status refuse_unsupported_settings(const config::Node& root) {
 }
 
 Status check_top_level(const config::Node& root) {
-  EGRET_TRY(check_policy_version(root));
   EGRET_TRY(refuse_unsupported_settings(root));
-  EGRET_TRY(root.expect_keys({"version", "name", "command", "mode", "allow", "ask", "deny", "quiet",
-                              "credentials", "dlp", "limits", "approval", "alerts", "audit",
-                              "sandbox", "upstream"}));
-  if (!root["version"].present()) {
-    return root["version"].error(R"("version" is missing; start the file with `version: 1`)");
+  for (const char* key : {"signers", "project_settings"}) {
+    if (root[key].present())
+      return root[key].error(fmt::format("`{}` belongs in a base policy", key));
   }
-  return {};
+  return root.expect_keys({"version", "name", "command", "mode", "include", "allow", "ask", "deny",
+                           "quiet", "credentials", "dlp", "limits", "approval", "alerts", "audit",
+                           "sandbox", "upstream"});
 }
 
 Result<std::string> read_agent_name(const config::Node& node, const Path& folder) {
@@ -92,22 +81,6 @@ Result<std::vector<std::string>> read_agent_command(const config::Node& node) {
     return node.error(R"("command" names no program; write one like [claude], or remove the key)");
   }
   return words;
-}
-
-// Goes by lines, since a secret in a comment is as easy for the agent to read as any other.
-std::vector<std::string> warn_of_typed_secrets(std::string_view bytes, const std::string& name) {
-  std::vector<std::string> warnings;
-  const std::string text = config::to_utf8(bytes);
-  const auto lines = config::lines_of(text);
-  for (std::size_t i = 0; i < lines.size() && warnings.size() < max_policy_warnings; ++i) {
-    if (const auto kind = config::kind_of_secret(lines[i])) {
-      warnings.push_back(fmt::format(
-          "{}:{}: this line seems to hold {}, and the agent can read it; store the secret with "
-          "`egret vault add NAME` and list NAME under `credentials`",
-          name, i + 1, *kind));
-    }
-  }
-  return warnings;
 }
 
 Status check_canaries(const config::Node& node, const PolicyFile& file) {
@@ -145,6 +118,38 @@ bool holds_pem_certificates(std::string_view text) {
 
 }  // namespace
 
+// Before the keys are looked at: a newer version's keys are not misspellings.
+Status check_policy_version(const config::Node& root) {
+  const config::Node version = root["version"];
+  if (!version.present() || version.one_of({"1", "1.0"})) return {};
+  if (const auto number = version.integer(); number && *number > 1) {
+    return version.error("this egret reads only `version: 1`; upgrade egret, or write that");
+  }
+  return version.error(R"("version" must be 1)");
+}
+
+// Goes by lines, since a secret in a comment is as easy for the agent to read as any other.
+std::vector<std::string> warn_of_typed_secrets(std::string_view bytes, const std::string& name) {
+  std::vector<std::string> warnings;
+  const std::string text = config::to_utf8(bytes);
+  const auto lines = config::lines_of(text);
+  for (std::size_t i = 0; i < lines.size() && warnings.size() < max_policy_warnings; ++i) {
+    if (const auto kind = config::kind_of_secret(lines[i])) {
+      warnings.push_back(fmt::format(
+          "{}:{}: this line seems to hold {}, and the agent can read it; store the secret with "
+          "`egret vault add NAME` and list NAME under `credentials`",
+          name, i + 1, *kind));
+    }
+  }
+  return warnings;
+}
+
+Status check_sections_together(const PolicyFile& file) {
+  EGRET_TRY(check_tunnels(file));
+  EGRET_TRY(proxy::check_dlp_settings(file.policy.dlp));
+  return check_canaries(file.document["dlp"]["canaries"], file);
+}
+
 std::string shown_path(const Path& path) {
   std::error_code failure;
   const Path here = std::filesystem::current_path(failure);
@@ -169,7 +174,8 @@ Result<std::string> read_policy_bytes(const Path& path) {
   return std::string(bytes.reveal());
 }
 
-Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool discovered) {
+Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool discovered,
+                                const std::function<Status(const config::Node&)>& check_keys) {
   const std::string name = shown_path(named_as);
   std::error_code failure;
   const Path folder = std::filesystem::canonical(named_as.parent_path(), failure);
@@ -177,8 +183,13 @@ Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool di
   const Path path = folder / named_as.filename();
 
   EGRET_ASSIGN(const config::Node root, config::parse_document(bytes, path, name));
-  EGRET_TRY(check_top_level(root));
-  PolicyFile file{.path = path, .discovered = discovered, .digest = sha256(bytes).hex()};
+  EGRET_TRY(check_policy_version(root));
+  EGRET_TRY(check_keys ? check_keys(root) : check_top_level(root));
+  if (!root["version"].present()) {
+    return root["version"].error(R"("version" is missing; start the file with `version: 1`)");
+  }
+  PolicyFile file{
+      .path = path, .discovered = discovered, .digest = sha256(bytes).hex(), .document = root};
   EGRET_ASSIGN(file.agent, read_agent_name(root["name"], folder));
   EGRET_ASSIGN(file.command, read_agent_command(root["command"]));
   EGRET_ASSIGN(file.alerts, control::AlertSettings::read(root));
@@ -187,9 +198,7 @@ Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool di
   if (!root["credentials"].is_blank()) {
     EGRET_ASSIGN(file.credentials, vault::read_credentials(root["credentials"]));
   }
-  EGRET_TRY(check_tunnels(file));
-  EGRET_TRY(proxy::check_dlp_settings(file.policy.dlp));
-  EGRET_TRY(check_canaries(root["dlp"]["canaries"], file));
+  EGRET_TRY(check_sections_together(file));
   EGRET_ASSIGN(file.sandbox, sandbox::Settings::read(root["sandbox"]));
   file.sandbox_outline = root["sandbox"].outline();
   EGRET_ASSIGN(file.audit, audit::Settings::read(root["audit"]));
@@ -205,7 +214,14 @@ Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool di
   return file;
 }
 
-Status read_referenced_files(PolicyFile& policy) {
+Status read_referenced_files(PolicyFile& policy, const Vetting& vet) {
+  EGRET_ASSIGN(const auto included, read_includes(policy, vet));
+  if (!included.empty()) EGRET_TRY(check_tunnels(policy));
+  EGRET_TRY(read_ca_file(policy));
+  return vet && policy.policy.upstream.ca_file ? vet(policy) : Status();
+}
+
+Status read_ca_file(PolicyFile& policy) {
   const policy::Upstream& upstream = policy.policy.upstream;
   if (!upstream.ca_file) return {};
   const Path& path = *upstream.ca_file;

@@ -1,10 +1,10 @@
 #include "cli/preset_mirrors.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/environment.h"
 #include "cli/console.h"
-#include "cli/trust/store.h"
 #include "cli/tunnel_check.h"
 #include "sandbox-launcher/host_path.h"
 
@@ -34,14 +34,6 @@ Result<std::vector<Path>> places_of_agent(const PolicyFile& file,
   return places;
 }
 
-Result<trust::WriteHistory> earlier_writes() {
-  EGRET_ASSIGN(const Path state, state_folder());
-  // `run --plan` makes no state folder.
-  if (::access(state.c_str(), F_OK) != 0 && errno == ENOENT) return trust::WriteHistory{};
-  EGRET_ASSIGN(const auto store, trust::Store::open());
-  return store.history();
-}
-
 bool passes_through(const Path& path, const std::vector<Path>& places) {
   const sandbox::Resolved target = sandbox::resolve(path);
   return std::ranges::any_of(places, [&target](const Path& place) {
@@ -62,11 +54,52 @@ Status add_mirrors_of(const policy::Preset& preset, const mirrors::Operator& hos
   return {};
 }
 
+using MirrorsByPreset = std::map<std::string, std::vector<policy::Mirror>>;
+
+bool needs_mirrors(const policy::Policy& project) {
+  for (const policy::Policy* layer = &project; layer != nullptr; layer = layer->base.get()) {
+    if (std::ranges::any_of(layer->presets, &policy::Preset::takes_mirrors)) return true;
+  }
+  return false;
+}
+
+// A client that the project does not use may be set up wrongly, and that only narrows the base.
+const std::vector<policy::Mirror>& mirrors_for_base(const policy::Preset& preset,
+                                                    const mirrors::Operator& host,
+                                                    MirrorsByPreset& known) {
+  const auto [entry, is_new] = known.try_emplace(preset.name);
+  if (!is_new) return entry->second;
+  auto found = mirrors::find_mirrors(preset.name, host);
+  if (found) entry->second = std::move(found->mirrors);
+  if (!found) debug(found.error().message);
+  return entry->second;
+}
+
+// A base's preset covers the public registries as well as the mirrors, since it grants neither.
+Status add_mirrors_to_bases(policy::Policy& project, const mirrors::Operator& host,
+                            MirrorsByPreset& known) {
+  for (auto* link = &project.base; *link;) {
+    const auto base = std::make_shared<policy::Policy>(**link);
+    for (const policy::Preset& preset : base->presets) {
+      if (preset.takes_mirrors())
+        EGRET_TRY(policy::add_mirrors(*base, preset, mirrors_for_base(preset, host, known), false));
+    }
+    // A preset's rate must hold though the project reaches the registry by a rule of its own.
+    for (policy::Rate& rate : project.rates) {
+      for (const policy::Rule& rule : base->allow.rules()) {
+        if (!rate.preset.empty() && rule.preset() == rate.preset) rate.rules.add(rule);
+      }
+    }
+    *link = base;
+    link = &base->base;
+  }
+  return {};
+}
+
 }  // namespace
 
 Status add_preset_mirrors(PolicyFile& file, const std::optional<std::string>& workspace_flag) {
-  const auto& presets = file.policy.presets;
-  if (std::ranges::none_of(presets, &policy::Preset::takes_mirrors)) return {};
+  if (!needs_mirrors(file.policy)) return {};
 
   EGRET_ASSIGN(const auto places, places_of_agent(file, workspace_flag));
   EGRET_ASSIGN(const auto writes, earlier_writes());
@@ -74,12 +107,16 @@ Status add_preset_mirrors(PolicyFile& file, const std::optional<std::string>& wo
     return passes_through(path, places) || writes.may_have_written(path);
   };
   EGRET_ASSIGN(const auto host, mirrors::Operator::current(exposed));
-  for (const policy::Preset& preset : presets) {
-    const Status added = preset.takes_mirrors() ? add_mirrors_of(preset, host, file) : Status{};
-    if (added) continue;
-    return error("{}{}preset {}: {}", preset.position, preset.position.empty() ? "" : ": ",
-                 preset.name, added.error().message);
+  MirrorsByPreset known;
+  for (const policy::Preset& preset : file.policy.presets) {
+    if (!preset.takes_mirrors()) continue;
+    if (const Status added = add_mirrors_of(preset, host, file); !added) {
+      return error("{}{}preset {}: {}", preset.position, preset.position.empty() ? "" : ": ",
+                   preset.name, added.error().message);
+    }
+    known[preset.name] = file.mirrors.back().mirrors;
   }
+  EGRET_TRY(add_mirrors_to_bases(file.policy, host, known));
   return check_tunnels(file);
 }
 

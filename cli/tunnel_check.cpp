@@ -1,5 +1,9 @@
 #include "cli/tunnel_check.h"
 
+#include <algorithm>
+
+#include "cli/sharing/project_settings.h"
+
 namespace egret::cli {
 namespace {
 
@@ -10,7 +14,8 @@ std::string place_of(const Rule& rule) {
   return rule.position().empty() ? "--allow" : rule.position();
 }
 
-Status check_tunnel(const Rule& tunnel, const PolicyFile& file) {
+// A base's finer `allow` rule is no conflict: it does not let the tunnel through.
+Status check_tunnel(const Rule& tunnel, const PolicyFile& file, bool of_base = false) {
   const auto conflict = [&tunnel](std::string_view what, const Rule& other) {
     return error(
         "{}: `{}` is not inspected, so it cannot share a host with {} (`{}`, at {}); "
@@ -18,6 +23,7 @@ Status check_tunnel(const Rule& tunnel, const PolicyFile& file) {
         place_of(tunnel), tunnel.text(), what, other.text(), place_of(other));
   };
   for (const policy::RuleSet* rules : {&file.policy.allow, &file.policy.ask, &file.policy.deny}) {
+    if (of_base && rules == &file.policy.allow) continue;
     for (const Rule& rule : rules->rules()) {
       const bool finer = !rule.methods().any() || !rule.path().any();
       if (finer && rule.host().overlaps(tunnel.host())) return conflict("a finer rule", rule);
@@ -38,6 +44,22 @@ Status check_tunnel(const Rule& tunnel, const PolicyFile& file) {
   return {};
 }
 
+bool is_for_host_port(const Rule& tunnel, const PolicyFile& file) {
+  const auto& host = tunnel.host().exact();
+  return host && host->address() == IpAddress::loopback() &&
+         std::ranges::count(file.sandbox.host_ports, tunnel.port().value_or(0)) > 0;
+}
+
+Status check_tunnel_under_bases(const Rule& tunnel, const PolicyFile& file) {
+  if (is_for_host_port(tunnel, file)) return {};
+  for (const auto& base : file.bases) {
+    if (base->denied_keys.contains("tunnels"))
+      return denied_by_base(*base, "tunnels", place_of(tunnel));
+    EGRET_TRY(check_tunnel(tunnel, base->file, true));
+  }
+  return {};
+}
+
 }  // namespace
 
 Status check_tunnels(const PolicyFile& file) {
@@ -49,7 +71,9 @@ Status check_tunnels(const PolicyFile& file) {
     }
   }
   for (const Rule& rule : file.policy.allow.rules()) {
-    if (rule.carriage() != Carriage::http) EGRET_TRY(check_tunnel(rule, file));
+    if (rule.carriage() == Carriage::http) continue;
+    EGRET_TRY(check_tunnel(rule, file));
+    EGRET_TRY(check_tunnel_under_bases(rule, file));
   }
   return {};
 }

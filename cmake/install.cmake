@@ -6,6 +6,7 @@ set(data "${CMAKE_INSTALL_DATADIR}")
 install(TARGETS egret)
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES deploy/apparmor/egret DESTINATION "${data}/egret/apparmor")
+install(FILES config/schema/policy.schema.json DESTINATION "${data}/egret")
 
 foreach(name egret egret-service)
   install(FILES deploy/completions/egret.bash

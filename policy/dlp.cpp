@@ -71,7 +71,19 @@ Result<std::string> read_canary(const config::Node& node) {
       "a canary is a variable's name, or a file in the agent's HOME such as ~/.deploy-key");
 }
 
+template <typename Test>
+bool any_detector(const Dlp& dlp, Test test) {
+  return test(dlp.secrets) || test(dlp.pii) || std::ranges::any_of(dlp.base_secrets, test) ||
+         std::ranges::any_of(dlp.base_pii, test) ||
+         std::ranges::any_of(dlp.patterns, test, &Dlp::Pattern::detector);
+}
+
 }  // namespace
+
+Action stricter_of(Action one, Action other) {
+  const auto [milder, harsher] = std::minmax(one, other);
+  return milder == Action::redact && harsher == Action::ask ? Action::deny : harsher;
+}
 
 Action Detector::action_for(const Query& query, bool in_response) const {
   if (action == Action::off || (in_response && !responses)) return Action::off;
@@ -81,9 +93,20 @@ Action Detector::action_for(const Query& query, bool in_response) const {
 bool Detector::wants(std::string_view kind) const { return kinds.empty() || has_word(kinds, kind); }
 
 bool Dlp::may_ask() const {
-  const auto asks = [](const Pattern& pattern) { return pattern.detector.action == Action::ask; };
-  return secrets.action == Action::ask || pii.action == Action::ask ||
-         std::ranges::any_of(patterns, asks);
+  return any_detector(*this, [](const Detector& one) { return one.action == Action::ask; });
+}
+
+bool Dlp::looks_at_responses() const {
+  return any_detector(*this, [](const Detector& one) { return one.responses; });
+}
+
+void Dlp::narrow_to(const Dlp& base) {
+  if (base.secrets.action != Action::off) base_secrets.push_back(base.secrets);
+  if (base.pii.action != Action::off) base_pii.push_back(base.pii);
+  patterns.insert(patterns.end(), base.patterns.begin(), base.patterns.end());
+  for (const std::string& canary : base.canaries) {
+    if (std::ranges::count(canaries, canary) == 0) canaries.push_back(canary);
+  }
 }
 
 std::string Dlp::canary_value(std::string_view name) const {

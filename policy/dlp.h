@@ -20,6 +20,10 @@ constexpr std::string_view name_of(Action action) {
   return names.at(static_cast<std::size_t>(action));
 }
 
+// What is done with a finding that two policies each have an action for. A request that is asked
+// about goes as it is, so `ask` and `redact` cannot both be met, and give `deny`.
+Action stricter_of(Action one, Action other);
+
 struct Detector {
   Action action = Action::off;
   bool responses = false;
@@ -46,13 +50,21 @@ struct Dlp {
   std::vector<Pattern> patterns;
   std::vector<std::string> canaries;  // Each a variable's name, or `~/` and a path.
 
+  // Those of the base policies, each with its own kinds and exceptions.
+  std::vector<Detector> base_secrets;
+  std::vector<Detector> base_pii;
+
   // The agent's own, for canaries and fingerprints. Whoever loads a policy that needs one sets it.
   std::shared_ptr<const Secret> key;
   bool needs_key() const {
-    return pii.action != Action::off || !patterns.empty() || !canaries.empty();
+    return pii.action != Action::off || !base_pii.empty() || !patterns.empty() || !canaries.empty();
   }
 
   bool may_ask() const;
+  bool looks_at_responses() const;
+
+  // Looks for all that `base` looks for, too.
+  void narrow_to(const Dlp& base);
 
   std::string canary_value(std::string_view name) const;
 

@@ -171,7 +171,29 @@ std::uint64_t Price::cost_of(const Tokens& tokens) const {
 }
 
 bool Limits::has_caps() const {
-  return std::ranges::any_of(caps, [](const auto& one) { return one.has_value(); });
+  return std::ranges::any_of(caps, [](const auto& some) { return !some.empty(); });
+}
+
+// Neither of 50 in all and 500 a day is the stricter, so both are counted.
+void Limits::narrow_to(const Limits& base) {
+  for (const Measure measure : measures) {
+    std::vector<Cap>& own = caps.at(static_cast<std::size_t>(measure));
+    for (const Cap& cap : base.caps_on(measure)) {
+      const auto rival = std::ranges::find(own, cap.period, &Cap::period);
+      if (rival == own.end()) {
+        own.push_back(cap);
+      } else if (cap.amount < rival->amount) {
+        *rival = cap;
+      }
+    }
+  }
+  for (const auto kind : {&Limits::duration, &Limits::memory, &Limits::pids}) {
+    const std::optional<Cap>& cap = base.*kind;
+    std::optional<Cap>& own = this->*kind;
+    if (cap && (!own || cap->amount < own->amount)) own = cap;
+  }
+  if (!base.prices.empty()) prices = base.prices;
+  kills = kills || base.kills;
 }
 
 const Price* Limits::price_of(std::string_view model) const {
@@ -202,14 +224,15 @@ Result<Limits> Limits::read(const config::Node& node) {
   for (const Measure measure : measures) {
     const config::Node value = node[name_of(measure)];
     if (value.is_blank()) continue;
-    EGRET_ASSIGN(limits.caps.at(static_cast<std::size_t>(measure)), Cap::read(value, measure));
+    EGRET_ASSIGN(Cap cap, Cap::read(value, measure));
+    limits.caps.at(static_cast<std::size_t>(measure)).push_back(std::move(cap));
   }
   EGRET_TRY(read_machine_limits(node, limits));
   EGRET_ASSIGN(const auto entries, node["prices"].entries());
   for (const config::Entry& entry : entries) {
     EGRET_ASSIGN(limits.prices.emplace_back(), read_price(entry));
   }
-  if (limits.cap(Measure::cost) && limits.prices.empty()) {
+  if (limits.has_cap(Measure::cost) && limits.prices.empty()) {
     return node["max_cost"].error(
         "max_cost needs `prices` beside it, for a million tokens of each model, like "
         "`prices: {claude-sonnet-*: {input: 3, output: 15}}`");

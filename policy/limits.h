@@ -68,18 +68,23 @@ struct Limits {
   static constexpr std::uint64_t least_memory = std::uint64_t{16} << 20;
   static constexpr std::uint64_t least_pids = 8;
 
-  std::array<std::optional<Cap>, measures.size()> caps;
+  // No two of a measure have one period. Only a base policy gives it more than one.
+  std::array<std::vector<Cap>, measures.size()> caps;
   std::optional<Cap> duration;  // In seconds. These three have no period.
   std::optional<Cap> memory;
   std::optional<Cap> pids;
   std::vector<Price> prices;
   bool kills = true;  // `on_limit`
 
-  const std::optional<Cap>& cap(Measure measure) const {
+  const std::vector<Cap>& caps_on(Measure measure) const {
     return caps.at(static_cast<std::size_t>(measure));
   }
+  bool has_cap(Measure measure) const { return !caps_on(measure).empty(); }
   bool has_caps() const;
-  bool counts_tokens() const { return cap(Measure::tokens) || cap(Measure::cost); }
+  bool counts_tokens() const { return has_cap(Measure::tokens) || has_cap(Measure::cost); }
+
+  // Makes each of `base`'s limits hold too. Its prices, if it has any, take the place of these.
+  void narrow_to(const Limits& base);
 
   // That of the longest name that matches, or null.
   const Price* price_of(std::string_view model) const;

@@ -54,6 +54,7 @@ bool Rate::applies_to(const Query& query, const Decision& decision) const {
 }
 
 Result<std::string> Policy::allow_typed(std::string_view text) {
+  if (seal) return *seal;
   if (const auto name = preset_name_in(text)) {
     EGRET_ASSIGN(const Preset preset, Preset::named(*name));
     add_preset(preset);

@@ -90,6 +90,7 @@ struct Policy {
   // The administrator's policy, if there is one. A request gets the stricter of the two decisions.
   std::shared_ptr<const Policy> base;
   bool is_base = false;
+  std::optional<Error> seal;  // Why allow_typed() must fail, where the rules must be signed.
 
   // Reads its sections from a policy file's top-level map.
   static Result<Policy> read(const config::Node& root);

@@ -69,7 +69,7 @@ Stages make_stages(const Agent& agent) {
   const auto lists = std::make_shared<McpLists>();
   stages.inspectors.insert(stages.inspectors.end(), {keys, cookies, scrub, leaks, tokens, lists,
                                                      std::make_shared<McpRefusal>()});
-  if (LeakCheck::looks_at_responses(agent.policy.dlp)) stages.filters.push_back(leaks);
+  if (agent.policy.dlp.looks_at_responses()) stages.filters.push_back(leaks);
   stages.filters.push_back(lists);
   if (!agent.policy.hashed.rules().empty()) {
     const auto recording = std::make_shared<BodyRecording>(agent.leaks);

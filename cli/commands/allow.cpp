@@ -9,6 +9,7 @@
 #include "cli/live/reloading.h"
 #include "cli/policy_edit.h"
 #include "cli/policy_reader.h"
+#include "cli/sharing/base_advice.h"
 
 namespace egret::cli {
 namespace {
@@ -29,14 +30,16 @@ Result<int> allow_rule(const Globals& globals, const AllowOptions& options) {
   const std::string typed = options.target ? options.rule + " " + *options.target : options.rule;
   EGRET_ASSIGN(const std::string rule, rule_to_add(typed));
   EGRET_ASSIGN(const Path path, require_policy(globals));
-  EGRET_TRY(load_trusted_policy(globals));  // This is where the operator may be asked.
+  // This is where the operator may be asked.
+  EGRET_ASSIGN(const PolicyFile before, load_trusted_policy(globals));
   EGRET_ASSIGN(const auto policy, add_allow_rule(path, !globals.policy_file, rule));
-  if (!policy) {
+  if (policy) {
+    say("added `{}` to {}", rule, shown_path(path));
+    for (const auto& warning : policy->warnings) say("warning: {}", warning);
+  } else {
     say("{} already has the rule `{}`", shown_path(path), rule);
-    return apply_to_live_runs(path);
   }
-  say("added `{}` to {}", rule, shown_path(path));
-  for (const auto& warning : policy->warnings) say("warning: {}", warning);
+  say_if_bases_refuse(before, rule);
   return apply_to_live_runs(path);
 }
 

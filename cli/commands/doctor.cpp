@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/doctor/route_check.h"
+#include "cli/sharing/base_policy.h"
 #include "sandbox-launcher/diagnosis.h"
 #include "sandbox-launcher/plan.h"
 
@@ -44,6 +45,19 @@ Check check_own_routes() {
 
 bool is_present(const Path& path) { return ::access(path.c_str(), F_OK) == 0; }
 
+std::vector<Check> check_bases() {
+  const auto bases = load_bases();
+  if (!bases) return {{"base", Check::Outcome::failed, bases.error().message}};
+  std::vector<Check> checks;
+  for (const auto& base : *bases) checks.push_back({"base", Check::Outcome::ok, base->summary()});
+  if (const Path stray = "/etc/egret/base.yaml"; checks.empty() && is_present(stray)) {
+    checks.push_back({"base", Check::Outcome::warning,
+                      fmt::format("{} is not read as a base policy.\nIf it is one, move it to {}.",
+                                  stray.native(), machine_base_file)});
+  }
+  return checks;
+}
+
 // `serve --export` writes this file, and an agent's container mounts it here.
 bool in_agents_container() { return is_present(Path(sandbox::files_folder) / "env"); }
 
@@ -52,6 +66,7 @@ std::vector<Check> doctor_checks(bool routes_only) {
   auto checks = sandbox::check_machine();
   checks.push_back(check_state_folder());
   checks.push_back(check_locked_memory());
+  std::ranges::move(check_bases(), std::back_inserter(checks));
   if (is_present("/.dockerenv") || is_present("/run/.containerenv")) {
     // A container in which `run` is used needs its way out.
     Check& routes = checks.emplace_back(check_own_routes());

@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/policy_file.h"
 #include "cli/policy_reader.h"
+#include "cli/sharing/schema.h"
 #include "cli/trust/store.h"
 #include "config/embedded.h"
 
@@ -40,10 +41,12 @@ Result<int> write_profile(const Globals& globals, std::string_view name) {
   EGRET_ASSIGN(const auto profile, config::find_embedded(profiles_folder, name, "profile"));
   const Globals here{.policy_file = globals.policy_file.value_or(std::string(policy_file_name))};
   EGRET_ASSIGN(const Path path, require_policy(here));
-  EGRET_ASSIGN(const PolicyFile policy, parse_policy(std::string(profile.text), path, false));
+  EGRET_ASSIGN(std::string text, schema_comment());
+  text += profile.text;
+  EGRET_ASSIGN(const PolicyFile policy, parse_policy(text, path, false));
 
   EGRET_ASSIGN(const auto store, trust::Store::open());
-  EGRET_ASSIGN(const bool made, create_file_once(path, profile.text, ordinary_file_mode()));
+  EGRET_ASSIGN(const bool made, create_file_once(path, text, ordinary_file_mode()));
   if (!made) {
     return error("{} already exists, and stays as it is; edit it, or remove it to start afresh",
                  shown_path(path));

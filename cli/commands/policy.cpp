@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/policy_file.h"
 #include "cli/preset_mirrors.h"
+#include "cli/sharing/commands.h"
 #include "config/secret_shapes.h"
 #include "policy/path_readings.h"
 #include "policy/typed_request.h"
@@ -129,8 +130,9 @@ Command explain_command() {
 }  // namespace
 
 Command policy_command() {
-  return {
-      .name = "policy", .summary = "Ask what the policy does", .subcommands = {explain_command()}};
+  return {.name = "policy",
+          .summary = "Ask what the policy does",
+          .subcommands = with_sharing_commands({explain_command()})};
 }
 
 }  // namespace egret::cli

@@ -78,8 +78,8 @@ Result<proxy::OpenEntrances> gather_agents(const Globals& globals, const ServeOp
   EGRET_ASSIGN(auto listeners, open_listeners(plan));
   for (const std::string& warning : plan.warnings) say("warning: {}", warning);
   for (PolicyFile& policy : policies) {
-    for (const std::string& warning : policy.warnings) say("warning: {}", warning);
     EGRET_TRY(complete_for_serve(policy, listeners.entrances));
+    for (const std::string& warning : policy.warnings) say("warning: {}", warning);
     EGRET_TRY(agents.add(std::move(policy)));
   }
   return listeners;

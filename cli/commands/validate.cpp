@@ -5,6 +5,7 @@
 #include "cli/policy_file.h"
 #include "cli/policy_reader.h"
 #include "cli/preset_mirrors.h"
+#include "cli/sharing/base_advice.h"
 
 namespace egret::cli {
 namespace {
@@ -25,6 +26,7 @@ Result<int> validate_policy(const Globals& globals) {
     say("note: {}: `{}` is not inspected: only its bytes and duration are logged", rule.position(),
         rule.text());
   }
+  say_what_bases_do(policy);
 
   // Fetching credentials is acting on the policy's word.
   if (const Status trusted = check_trust(policy); !trusted) {

@@ -29,6 +29,7 @@ Result<LiveAgents::Entry> LiveAgents::make_entry(PolicyFile file, const Entry* b
 
   oversight.spending.adopt(file.policy.limits);
   oversight.has_policy_file = file.path.has_value();
+  oversight.must_be_signed = file.policy.seal.has_value();
   return Entry{std::move(file), std::move(agent),
                std::make_shared<const control::Outlets>(std::move(outlets))};
 }

@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/password.h"
 #include "cli/policy_reader.h"
+#include "cli/sharing/base_policy.h"
 
 namespace egret::cli {
 
@@ -96,6 +97,7 @@ LiveAgents::Report LiveAgents::follow_policies() {
   for (const auto& flaw : listing.flaws) files.push_back(flaw.first);
   for (const Entry& entry : entries_)
     std::ranges::copy(entry.file.files, std::back_inserter(files));
+  files.emplace_back(machine_base_file);
   const bool due = policy_watch_.is_due(files, has_rejections());
   return due ? reload_files(Cause::change, {}) : Report{};
 }
@@ -127,7 +129,8 @@ Status LiveAgents::reload_file(const Path& path, Cause cause, Report& report) {
   Entry* before = entry_for(path);
   const bool discovered = before != nullptr && before->file.discovered;
   EGRET_ASSIGN(PolicyFile file, load_trusted_policy_at(path, discovered, false));
-  const bool same = before != nullptr && before->file.snapshot.files == file.snapshot.files;
+  const bool same = before != nullptr && before->file.snapshot.files == file.snapshot.files &&
+                    are_same_bases(before->file.bases, file.bases);
   if (same && cause == Cause::change) return {};
 
   if (before != nullptr && file.agent != before->file.agent) {

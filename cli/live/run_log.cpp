@@ -4,6 +4,8 @@
 
 #include "base/crypto.h"
 #include "cli/console.h"
+#include "cli/sharing/base_policy.h"
+#include "cli/sharing/includes.h"
 #include "config/secret_shapes.h"
 #include "config/text_encoding.h"
 #include "vault/token_book.h"
@@ -19,6 +21,29 @@ std::string_view change_between(const vault::Credential& before, const vault::Cr
   if (now.fault) return before.fault ? "" : "unavailable";
   if (before.fault) return "restored";
   return before.has_same_values(now) ? "" : "rotated";
+}
+
+bool seems_to_hold_secret(std::string_view text) {
+  const std::string readable = config::to_utf8(text);
+  return std::ranges::any_of(config::lines_of(readable), [](std::string_view line) {
+    return config::kind_of_secret(line).has_value();
+  });
+}
+
+// By digest. A text that may not be kept is empty.
+std::map<std::string, std::string> texts_for_log(const PolicyFile& file) {
+  std::vector<const PolicyFile*> layers{&file};
+  for (const auto& base : file.bases) layers.push_back(&base->file);
+  std::map<std::string, std::string> texts;
+  for (const PolicyFile* layer : layers) {
+    const bool has_login = layer->document["upstream"]["proxy"].present() &&
+                           layer->policy.upstream.proxies.has_login_from_policy();
+    for (auto& [digest, text] : texts_of_policy(*layer)) {
+      if (seems_to_hold_secret(text) || (has_login && text == layer->snapshot.bytes)) text.clear();
+      texts[digest] = std::move(text);
+    }
+  }
+  return texts;
 }
 
 }  // namespace
@@ -39,29 +64,31 @@ Status RunLog::note_start(std::initializer_list<audit::Field> fields) {
   return {};
 }
 
+LoggedLayers::LoggedLayers(const PolicyFile& file) {
+  for (const auto& base : file.bases) base_digests.push_back(base->file.digest);
+  if (file.bases.empty() && file.snapshot.included.empty()) return;
+  for (const auto& entry : texts_for_log(file)) files.push_back(entry.first);
+}
+
 void RunLog::keep_policy(const PolicyFile& file) {
-  const std::string_view text = file.snapshot.bytes;
-  const std::string readable = config::to_utf8(text);
-  const bool may_keep = !file.policy.upstream.proxies.has_login_from_policy() &&
-                        std::ranges::none_of(config::lines_of(readable), [](std::string_view line) {
-                          return config::kind_of_secret(line).has_value();
-                        });
-  const Status kept =
-      book_.open(file.agent).chain.keep_policy(file.agent, file.digest, may_keep ? text : "");
+  const Status kept = book_.open(file.agent).chain.keep_policy(file.agent, texts_for_log(file));
   if (!kept) complain(kept.error().message);
 }
 
 void RunLog::note_policy(const PolicyFile& file, std::string_view result) {
   if (result == "removed") {
-    static_cast<void>(book_.open(file.agent).chain.keep_policy(file.agent, "", ""));
+    static_cast<void>(book_.open(file.agent).chain.keep_policy(file.agent, {}));
   } else {
     keep_policy(file);
   }
   const std::string path = file.path.value_or("").string();
+  const LoggedLayers layers(file);
   book_.record(file.agent, "policy",
                {{"result", result},
                 {"policy", std::string_view(path)},
-                {"policy_digest", std::string_view(file.digest)}});
+                {"policy_digest", std::string_view(file.digest)},
+                {"base_digests", layers.base_digests},
+                {"policy_files", layers.files}});
 }
 
 void RunLog::note_rejection(std::string_view agent, const Path& file, const Error& cause) {

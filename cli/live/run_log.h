@@ -10,6 +10,14 @@
 
 namespace egret::cli {
 
+// What a record says of a policy beside its digest. Both are empty for one file under no base.
+struct LoggedLayers {
+  explicit LoggedLayers(const PolicyFile& file);
+
+  std::vector<std::string> base_digests;
+  std::vector<std::string> files;  // The digests of all its texts, and of its bases'.
+};
+
 class RunLog {
  public:
   // Starts the chain of a new run, with an id of its own. Its own records are `agent`'s.

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/password.h"
+#include "cli/sharing/base_policy.h"
 #include "cli/trust/store.h"
 #include "sandbox-launcher/docker/image.h"
 
@@ -13,7 +14,7 @@ namespace egret::cli {
 namespace {
 
 void print_rules(const policy::Policy& policy) {
-  print("Rules:");
+  print("{}:", policy.is_base ? "Rules of the base policy, which must allow it too" : "Rules");
   using policy::Verdict;
   for (const Verdict verdict : {Verdict::deny, Verdict::ask, Verdict::allow}) {
     for (const policy::Rule* rule : policy.listed(verdict)) {
@@ -21,6 +22,7 @@ void print_rules(const policy::Policy& policy) {
       print("  {:<7}{}{}", name_of(verdict), printable(rule->text()), from);
     }
   }
+  if (policy.mode == policy::Mode::defer) return;
   const policy::Decision unmatched = policy.decide_by_mode();
   print("  {:<7}everything else{}", name_of(unmatched.verdict),
         unmatched.is_observed ? ", and mark it" : "");
@@ -35,7 +37,9 @@ void print_limits(const policy::Policy& policy) {
           fmt::format("{}: {}, then {}", name, cap->text, limits.kills ? "kill" : "deny"));
   };
   add("max_duration", limits.duration);
-  for (const policy::Measure measure : policy::measures) add(name_of(measure), limits.cap(measure));
+  for (const policy::Measure measure : policy::measures) {
+    for (const policy::Cap& cap : limits.caps_on(measure)) add(name_of(measure), cap);
+  }
   add("max_memory", limits.memory);
   add("max_pids", limits.pids);
   for (const policy::Rate& rate : policy.rates)
@@ -149,8 +153,10 @@ Result<int> print_plan(const PolicyFile& policy, const RunOptions& options) {
 
   print("Agent: {}", printable(policy.agent));
   print("Policy: {}", policy.path ? printable(policy.path->string()) : "none");
+  for (const auto& base : policy.bases) print("Base policy: {}", base->summary());
   print("{}", trim(plan.describe()));
-  print_rules(policy.policy);
+  for (const policy::Policy* layer = &policy.policy; layer != nullptr; layer = layer->base.get())
+    print_rules(*layer);
   print_limits(policy.policy);
   print_credentials(policy.credentials);
   return exit_success;

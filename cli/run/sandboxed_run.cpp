@@ -45,10 +45,13 @@ Result<std::unique_ptr<RunLog>> begin_log(const Preparation& run, const RunOptio
     names.push_back(credential.name);
   const std::string policy_path = policy.path.value_or("").string();
   const std::string name = options.name.value_or("");
+  const LoggedLayers layers(policy);
   EGRET_TRY(log->note_start({{"command", run.plan.command},
                              {"workspace", std::string_view(run.plan.workspace.native())},
                              {"policy", std::string_view(policy_path)},
                              {"policy_digest", std::string_view(policy.digest)},
+                             {"base_digests", layers.base_digests},
+                             {"policy_files", layers.files},
                              {"backend", sandbox::name_of(run.plan.backend)},
                              {"image", std::string_view(run.plan.image.id)},
                              {"name", std::string_view(name)},

@@ -184,11 +184,20 @@ Status complete_for_serve(PolicyFile& policy, std::span<const proxy::Entrance> l
         "the agent {0} has no listener; add --listen {0}=ADDR:PORT, or a --listen that all share",
         printable(policy.agent));
   }
-  if (const policy::Limits& limits = policy.policy.limits; limits.memory || limits.pids) {
+  const config::Node own_limits = policy.document["limits"];
+  const bool limits_memory = !own_limits["max_memory"].is_blank();
+  if (limits_memory || !own_limits["max_pids"].is_blank()) {
     return error(
         "`serve` cannot enforce {} for {}, since it does not start the agent; set that on the "
         "agent's container, and take it out of the policy",
-        limits.memory ? "max_memory" : "max_pids", printable(policy.agent));
+        limits_memory ? "max_memory" : "max_pids", printable(policy.agent));
+  }
+  if (policy::Limits& limits = policy.policy.limits; limits.memory || limits.pids) {
+    policy.warnings.push_back(
+        fmt::format("`serve` does not start {}, so it cannot enforce the base policy's max_memory "
+                    "or max_pids; set them on the agent's container",
+                    printable(policy.agent)));
+    limits.memory = limits.pids = std::nullopt;
   }
   policy::Proxies& proxies = policy.policy.upstream.proxies;
   EGRET_TRY(proxies.adopt(variable));

@@ -38,10 +38,10 @@ std::vector<bool> lines_worth_showing(const std::vector<DiffLine>& diff) {
   return wanted;
 }
 
-std::vector<std::string> describe_text_changes(const Snapshot& before, const Snapshot& now) {
-  if (before.bytes == now.bytes) return {};
-  const std::string old_text = config::to_utf8(before.bytes);
-  const std::string new_text = config::to_utf8(now.bytes);
+std::vector<std::string> describe_text_changes(std::string_view before, std::string_view now) {
+  if (before == now) return {};
+  const std::string old_text = config::to_utf8(before);
+  const std::string new_text = config::to_utf8(now);
   const auto diff = config::diff_lines(config::lines_of(old_text), config::lines_of(new_text));
   const auto wanted = lines_worth_showing(diff);
 
@@ -78,13 +78,27 @@ Fd open_keyboard() {
 }  // namespace
 
 std::vector<std::string> describe_changes(const Snapshot& before, const Snapshot& now) {
-  auto lines = describe_text_changes(before, now);
+  auto lines = describe_text_changes(before.bytes, now.bytes);
   for (const FileDigest& file : std::span(now.files).subspan(1)) {
     const auto earlier = std::ranges::find(before.files, file.path, &FileDigest::path);
     if (earlier != before.files.end() && *earlier == file) continue;
-    lines.push_back(
-        fmt::format("It refers to {}, which {} (SHA-256 {}).", printable(file.path.native()),
-                    earlier == before.files.end() ? "is new" : "has changed", file.sha256));
+    const std::string name = printable(file.path.native());
+    const char* change = earlier == before.files.end() ? "is new" : "has changed";
+    const auto text = now.included.find(file.path);
+    if (text == now.included.end()) {
+      lines.push_back(
+          fmt::format("It refers to {}, which {} (SHA-256 {}).", name, change, file.sha256));
+      continue;
+    }
+    lines.push_back(fmt::format("It includes {}, which {}:", name, change));
+    const auto old_text = before.included.find(file.path);
+    std::ranges::move(describe_text_changes(
+                          old_text != before.included.end() ? old_text->second : "", text->second),
+                      std::back_inserter(lines));
+  }
+  for (const auto& entry : before.included) {
+    if (!now.included.contains(entry.first))
+      lines.push_back(fmt::format("It no longer includes {}.", printable(entry.first.native())));
   }
   return lines;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct Snapshot {
   std::vector<FileDigest> files;  // The policy, then each file that it refers to.
   Path named_as;                  // The policy's path before links in its folder were followed.
   std::string bytes;              // The policy itself, to show later what changed.
+  std::map<Path, std::string> included;  // The same for those of `files` that it includes.
 
   const Path& path() const { return files.at(0).path; }
 };

@@ -28,12 +28,18 @@ std::optional<Record> record_from(const std::vector<Row>& rows, const Path& poli
       snapshot.named_as = row[1];
     } else if (row.size() == 2 && row[0] == "bytes") {
       snapshot.bytes = row[1];
+    } else if (row.size() == 3 && row[0] == "included") {
+      snapshot.included[row[1]] = row[2];
     } else if (row != Row{"standing", "used"}) {
       return std::nullopt;
     }
   }
   const FileDigest own{policy, sha256(snapshot.bytes).hex()};
   if (snapshot.files.empty() || snapshot.files.front() != own) return std::nullopt;
+  for (const auto& [path, bytes] : snapshot.included) {
+    if (std::ranges::count(snapshot.files, FileDigest{path, sha256(bytes).hex()}) == 0)
+      return std::nullopt;
+  }
   return record;
 }
 
@@ -103,6 +109,8 @@ Status Store::save(const Snapshot& snapshot, Standing standing) const {
                         {"named-as", snapshot.named_as.native()}};
   for (const auto& file : snapshot.files) rows.push_back({"file", file.path.native(), file.sha256});
   rows.push_back({"bytes", snapshot.bytes});
+  for (const auto& [path, bytes] : snapshot.included)
+    rows.push_back({"included", path.native(), bytes});
   return write_table(record_file(snapshot.path()), record_kind, rows);
 }
 

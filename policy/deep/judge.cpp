@@ -145,8 +145,10 @@ bool may_look_deeper(const Policy& policy, const Query& query, bool has_body) {
     return one.mode == Mode::observe || one.deep_allow.places().names(host) ||
            one.deep_ask.places().names(host) || one.deep_deny.places().names(host);
   };
-  return is_about_host(policy) || (policy.base && is_about_host(*policy.base)) ||
-         may_call_model(query, has_body);
+  for (const Policy* one = &policy; one != nullptr; one = one->base.get()) {
+    if (is_about_host(*one)) return true;
+  }
+  return may_call_model(query, has_body);
 }
 
 Appetite appetite_of(const Policy& policy, const Query& query, const http::Headers& headers,

@@ -153,7 +153,10 @@ std::string LeakFinder::note_name(std::string_view name, Findings& findings) con
   for (const std::string& reading : readings_of_name(name)) {
     const auto leaks = search.find(reading);
     for (const Leak& leak : leaks) {
-      const bool wanted = dlp_.secrets.action != Action::off && dlp_.secrets.wants(leak.kind);
+      const auto wants = [&leak](const policy::Detector& detector) {
+        return detector.action != Action::off && detector.wants(leak.kind);
+      };
+      const bool wanted = wants(dlp_.secrets) || std::ranges::any_of(dlp_.base_secrets, wants);
       if (leak.name != "secret" || wanted) findings.add(search.describe(leak, reading, "host"));
     }
     if (!leaks.empty()) break;
@@ -217,19 +220,36 @@ LeakFinder::Search::Search(const LeakFinder& finder, const Request* request, Use
     may_block_ = may_block_ || action > Action::flag;
     return action;
   };
-  secrets_ =
-      std::max(action_of(finder.dlp_.secrets), use == Use::record ? Action::flag : Action::off);
-  pii_ = action_of(finder.dlp_.pii);
+  const auto watch_of = [&](const policy::Detector& own,
+                            const std::vector<policy::Detector>& more) {
+    Watch watch{{&own, action_of(own)}};
+    for (const policy::Detector& detector : more) {
+      if (const Action action = action_of(detector); action != Action::off)
+        watch.of_bases.emplace_back(&detector, action);
+    }
+    return watch;
+  };
+  secrets_ = watch_of(finder.dlp_.secrets, finder.dlp_.base_secrets);
+  pii_ = watch_of(finder.dlp_.pii, finder.dlp_.base_pii);
   for (const policy::Dlp::Pattern& pattern : finder.dlp_.patterns)
     patterns_.push_back(action_of(pattern.detector));
   if (std::ranges::all_of(patterns_, [](Action action) { return action == Action::off; }))
     patterns_.clear();
   every_secret_ = use == Use::record;
+  if (every_secret_) secrets_.own.second = std::max(secrets_.own.second, Action::flag);
+}
+
+Action LeakFinder::Search::Watch::action_on(std::string_view kind) const {
+  Action strictest = own.first->wants(kind) ? own.second : Action::off;
+  for (const auto& [detector, action] : of_bases) {
+    if (detector->wants(kind)) strictest = policy::stricter_of(strictest, action);
+  }
+  return strictest;
 }
 
 bool LeakFinder::Search::is_idle() {
   const bool has_values = outgoing_ && (finder_->canaries_ || !values_.finder().empty());
-  return !has_values && secrets_ == Action::off && pii_ == Action::off && patterns_.empty();
+  return !has_values && !secrets_.is_on() && !pii_.is_on() && patterns_.empty();
 }
 
 std::vector<Leak> LeakFinder::Search::find(std::string_view text, bool finished) {
@@ -238,14 +258,15 @@ std::vector<Leak> LeakFinder::Search::find(std::string_view text, bool finished)
   if (outgoing_ && finder_->canaries_) add_values_found(*finder_->canaries_, "canary", text, leaks);
   const auto certain = std::ssize(leaks);
 
-  const policy::Dlp& dlp = finder_->dlp_;
-  for (const Span& span : secrets_ != Action::off ? find_secrets(text, finished) : Spans()) {
-    if (every_secret_ || dlp.secrets.wants(span.kind))
-      leaks.push_back({"secret", std::string(span.kind), span.begin, span.end, secrets_});
+  for (const Span& span : secrets_.is_on() ? find_secrets(text, finished) : Spans()) {
+    const Action action =
+        std::max(secrets_.action_on(span.kind), every_secret_ ? secrets_.own.second : Action::off);
+    if (action != Action::off)
+      leaks.push_back({"secret", std::string(span.kind), span.begin, span.end, action});
   }
-  for (const Span& span : pii_ != Action::off ? find_personal_data(text) : Spans()) {
-    if (dlp.pii.wants(span.kind))
-      leaks.push_back({"pii", std::string(span.kind), span.begin, span.end, pii_});
+  for (const Span& span : pii_.is_on() ? find_personal_data(text) : Spans()) {
+    if (const Action action = pii_.action_on(span.kind); action != Action::off)
+      leaks.push_back({"pii", std::string(span.kind), span.begin, span.end, action});
   }
   if (!patterns_.empty()) find_patterns(text, leaks);
 

@@ -70,14 +70,24 @@ class LeakFinder {
                                   std::string_view place) const;
 
    private:
+    // The project's and the bases' detectors of one sort, with their actions on this request.
+    struct Watch {
+      using Active = std::pair<const policy::Detector*, policy::Action>;
+      Active own;
+      std::vector<Active> of_bases;  // Only those that are on.
+
+      bool is_on() const { return own.second != policy::Action::off || !of_bases.empty(); }
+      policy::Action action_on(std::string_view kind) const;
+    };
+
     Search(const LeakFinder& finder, const Request* request, Use use);
     void find_patterns(std::string_view text, std::vector<Leak>& leaks) const;
 
     const LeakFinder* finder_;
     KnownValues::View values_;
     bool outgoing_;
-    policy::Action secrets_ = policy::Action::off;
-    policy::Action pii_ = policy::Action::off;
+    Watch secrets_;
+    Watch pii_;
     std::vector<policy::Action> patterns_;
     bool may_block_ = false;
     bool every_secret_ = false;

@@ -23,7 +23,8 @@ struct Oversight {
   KillSwitch kill_switch;
   Spending spending;
   Approvals approvals;
-  std::atomic<bool> has_policy_file = false;  // To which an answer could add a rule.
+  std::atomic<bool> has_policy_file = false;  // To which an answer could add a rule,
+  std::atomic<bool> must_be_signed = false;   // unless that would break a signature that it needs.
 };
 
 }  // namespace egret::proxy

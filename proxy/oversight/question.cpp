@@ -177,6 +177,8 @@ std::string_view why_not_always(const Request& request, const audit::Event& show
   if (request.decision.rule != nullptr)
     return "an `ask` rule matches it, and beats any `allow` rule";
   if (!request.agent->oversight->has_policy_file) return "its run has no policy file";
+  if (request.agent->oversight->must_be_signed) return "its policy must be signed";
+  if (request.decision.is_by_base) return "the base policy asks about it";
   const bool is_as_sent = shown.text("path") == request.head.path() &&
                           shown.text("host") == request.destination.host.text() &&
                           shown.text("method") == request.method();

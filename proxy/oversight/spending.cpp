@@ -1,5 +1,7 @@
 #include "proxy/oversight/spending.h"
 
+#include <algorithm>
+
 #include "base/crypto.h"
 
 namespace egret::proxy {
@@ -25,8 +27,8 @@ Status Spending::check(const policy::Policy& policy) {
   const std::scoped_lock lock(mutex_);
   const auto rewrite = [](Window&) { return true; };
   for (const Measure measure : policy::measures) {
-    if (const auto& cap = policy.limits.cap(measure))
-      EGRET_TRY(counts_.visit(name_of(measure), *cap, rewrite));
+    for (const policy::Cap& cap : policy.limits.caps_on(measure))
+      EGRET_TRY(counts_.visit(name_of(measure), cap, rewrite));
   }
   for (const policy::Rate& rate : policy.rates)
     EGRET_TRY(counts_.visit(count_name_of(rate), rate.cap, rewrite));
@@ -71,8 +73,11 @@ Spending::Refusal Spending::objection_to_model_use() {
 
 void Spending::add_usage(std::uint64_t tokens, std::uint64_t cost) {
   const std::scoped_lock lock(mutex_);
-  debts_[Measure::tokens] += tokens;
-  debts_[Measure::cost] += cost;
+  for (const auto& [measure, amount] :
+       {std::pair{Measure::tokens, tokens}, {Measure::cost, cost}}) {
+    for (const policy::Cap& cap : limits_->caps_on(measure))
+      debts_[{measure, cap.period}] += amount;
+  }
   pay_debts();  // If that fails, so does the next request's try.
 }
 
@@ -91,12 +96,12 @@ std::vector<Spending::Reading> Spending::readings() {
   const std::scoped_lock lock(mutex_);
   std::vector<Reading> all;
   for (const Measure measure : policy::measures) {
-    const auto& cap = limits_->cap(measure);
-    if (!cap) continue;
-    static_cast<void>(counts_.visit(name_of(measure), *cap, [&](Window& window) {
-      all.push_back({measure, *cap, window.total()});
-      return false;
-    }));
+    for (const policy::Cap& cap : limits_->caps_on(measure)) {
+      static_cast<void>(counts_.visit(name_of(measure), cap, [&](Window& window) {
+        all.push_back({measure, cap, window.total()});
+        return false;
+      }));
+    }
   }
   return all;
 }
@@ -118,28 +123,32 @@ Spending::Refusal Spending::test_model_use() {
 }
 
 Spending::Refusal Spending::test(Measure measure, std::uint64_t amount) {
-  const auto& cap = limits_->cap(measure);
-  if (!cap || amount == 0) return std::nullopt;
-  Window seen;
-  const Status read = counts_.visit(name_of(measure), *cap, [&seen](Window& window) {
-    seen = window;
-    return false;
-  });
-  return read ? refusal_at(seen, measure, amount) : unavailable(read.error());
+  if (amount == 0) return std::nullopt;
+  for (const policy::Cap& cap : limits_->caps_on(measure)) {
+    Window seen;
+    const Status read = counts_.visit(name_of(measure), cap, [&seen](Window& window) {
+      seen = window;
+      return false;
+    });
+    if (!read) return unavailable(read.error());
+    if (auto refusal = refusal_at(seen, measure, cap, amount)) return refusal;
+  }
+  return std::nullopt;
 }
 
 Spending::Refusal Spending::take(Measure measure, std::uint64_t amount) {
-  const auto& cap = limits_->cap(measure);
-  if (!cap || amount == 0) return std::nullopt;
-  Window before;
-  const Status kept = counts_.visit(name_of(measure), *cap, [&](Window& window) {
-    before = window;
-    window.add(amount);
-    return before.has_room(amount, *cap);
-  });
-  if (!kept) return unavailable(kept.error());
-  if (auto refusal = refusal_at(before, measure, amount)) return refusal;
-  warn_if_near(measure, before.total(), before.total() + amount);
+  if (amount == 0) return std::nullopt;
+  for (const policy::Cap& cap : limits_->caps_on(measure)) {
+    Window before;
+    const Status kept = counts_.visit(name_of(measure), cap, [&](Window& window) {
+      before = window;
+      window.add(amount);
+      return before.has_room(amount, cap);
+    });
+    if (!kept) return unavailable(kept.error());
+    if (auto refusal = refusal_at(before, measure, cap, amount)) return refusal;
+    warn_if_near(measure, cap, before.total(), before.total() + amount);
+  }
   return std::nullopt;
 }
 
@@ -161,9 +170,11 @@ Spending::Refusal Spending::test_rate(const policy::Rate& rate, bool counts) {
 }
 
 Spending::Refusal Spending::pay_debts() {
-  for (auto& [measure, debt] : debts_) {
-    const auto& cap = limits_->cap(measure);
-    if (!cap) debt = 0;
+  for (auto& [count, debt] : debts_) {
+    const auto [measure, period] = count;
+    const std::vector<policy::Cap>& caps = limits_->caps_on(measure);
+    const auto cap = std::ranges::find(caps, period, &policy::Cap::period);
+    if (cap == caps.end()) debt = 0;
     if (debt == 0) continue;
     std::uint64_t before = 0;
     std::uint64_t after = 0;
@@ -175,15 +186,14 @@ Spending::Refusal Spending::pay_debts() {
     });
     if (!kept) return unavailable(kept.error());
     debt = 0;
-    warn_if_near(measure, before, after);
+    warn_if_near(measure, *cap, before, after);
     if (after > cap->amount) breach(name_of(measure), *cap, amount_text(measure, after));
   }
   return std::nullopt;
 }
 
 Spending::Refusal Spending::refusal_at(const Window& window, Measure measure,
-                                       std::uint64_t amount) {
-  const policy::Cap& cap = limits_->cap(measure).value();
+                                       const policy::Cap& cap, std::uint64_t amount) {
   if (window.has_room(amount, cap)) return std::nullopt;
   Denial denial = breach(name_of(measure), cap, amount_text(measure, window.total()));
   if (kill_switch_.degree() != KillSwitch::Degree::killed)
@@ -191,8 +201,8 @@ Spending::Refusal Spending::refusal_at(const Window& window, Measure measure,
   return denial;
 }
 
-void Spending::warn_if_near(Measure measure, std::uint64_t before, std::uint64_t after) {
-  const policy::Cap& cap = limits_->cap(measure).value();
+void Spending::warn_if_near(Measure measure, const policy::Cap& cap, std::uint64_t before,
+                            std::uint64_t after) {
   if (before < cap.warning_mark() && after >= cap.warning_mark())
     warn(name_of(measure), cap, amount_text(measure, after));
 }

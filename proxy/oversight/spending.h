@@ -63,8 +63,10 @@ class Spending {
   Refusal test_rate(const policy::Rate& rate, bool counts);
   Refusal take(policy::Measure measure, std::uint64_t amount);
   Refusal pay_debts();
-  Refusal refusal_at(const Window& window, policy::Measure measure, std::uint64_t amount);
-  void warn_if_near(policy::Measure measure, std::uint64_t before, std::uint64_t after);
+  Refusal refusal_at(const Window& window, policy::Measure measure, const policy::Cap& cap,
+                     std::uint64_t amount);
+  void warn_if_near(policy::Measure measure, const policy::Cap& cap, std::uint64_t before,
+                    std::uint64_t after);
   void warn(std::string_view name, const policy::Cap& cap, const std::string& used);
   Denial breach(std::string_view name, const policy::Cap& cap, std::string_view used);
   Denial unavailable(const Error& cause);
@@ -80,7 +82,8 @@ class Spending {
   mutable std::mutex mutex_;
   Counts counts_;
   std::shared_ptr<const policy::Limits> limits_ = std::make_shared<policy::Limits>();
-  std::map<policy::Measure, std::uint64_t> debts_;  // Usage that is yet to be written.
+  // Usage that is yet to be written, by the measure and the period of its count.
+  std::map<std::pair<policy::Measure, std::chrono::seconds>, std::uint64_t> debts_;
   std::map<std::string, Window::Time> reported_;
 };
 

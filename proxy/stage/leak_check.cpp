@@ -116,11 +116,6 @@ class BodyScreening final : public ResponseFilter {
 
 }  // namespace
 
-bool LeakCheck::looks_at_responses(const policy::Dlp& dlp) {
-  const auto does = [](const policy::Dlp::Pattern& pattern) { return pattern.detector.responses; };
-  return dlp.secrets.responses || dlp.pii.responses || std::ranges::any_of(dlp.patterns, does);
-}
-
 bool LeakCheck::needs_body(const Request& request) const {
   const http::Extent& body = request.head.body;
   return body.kind == http::Extent::Kind::sized && body.size <= limits::prescanned_body_size &&
@@ -128,7 +123,7 @@ bool LeakCheck::needs_body(const Request& request) const {
 }
 
 std::optional<Denial> LeakCheck::inspect(Request& request) const {
-  if (looks_at_responses(request.agent->policy.dlp))
+  if (request.agent->policy.dlp.looks_at_responses())
     http::accept_only_known_codings(request.head.headers);
   const std::string head = head_as_one_text(request);
   // A record leaves out more than a request's own search finds, so that one comes first.

@@ -13,8 +13,6 @@ class LeakCheck final : public Inspector, public Filter {
   // `finder` must outlive the stage.
   explicit LeakCheck(const LeakFinder& finder) : finder_(finder) {}
 
-  static bool looks_at_responses(const policy::Dlp& dlp);
-
   bool needs_body(const Request& request) const override;
   std::optional<Denial> inspect(Request& request) const override;
   std::unique_ptr<BodyFilter> watch_upload(const Request& request,

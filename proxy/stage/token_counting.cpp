@@ -53,7 +53,7 @@ class MessageTap {
 };
 
 std::optional<Denial> objection_to_model(const policy::Limits& limits, const ModelCall& call) {
-  if (!limits.cap(policy::Measure::cost) || call.model.empty() ||
+  if (!limits.has_cap(policy::Measure::cost) || call.model.empty() ||
       limits.price_of(call.model) != nullptr) {
     return std::nullopt;
   }

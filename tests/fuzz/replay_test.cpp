@@ -47,6 +47,7 @@ TEST(Replay, Push) { replay("push", push); }
 TEST(Replay, Records) { replay("records", records); }
 TEST(Replay, Rules) { replay("rules", rules); }
 TEST(Replay, Scrub) { replay("scrub", scrub); }
+TEST(Replay, Signatures) { replay("signatures", signatures); }
 TEST(Replay, Socks) { replay("socks", socks); }
 TEST(Replay, Tokens) { replay("tokens", tokens); }
 TEST(Replay, Usage) { replay("usage", usage); }

@@ -18,6 +18,7 @@ bool push(std::string_view bytes);
 bool records(std::string_view bytes);
 bool rules(std::string_view bytes);
 bool scrub(std::string_view bytes);
+bool signatures(std::string_view bytes);
 bool socks(std::string_view bytes);
 bool tokens(std::string_view bytes);
 bool usage(std::string_view bytes);

@@ -12,7 +12,8 @@ std::pair<std::uint64_t, std::int64_t> cap_from(Measure measure, std::string_vie
       policy_from(fmt::format("limits: {{{}: '{}', prices: {{m: {{input: 1, output: 1}}}}}}",
                               name_of(measure), text))
           .limits;
-  return {limits.cap(measure).value().amount, limits.cap(measure).value().period.count()};
+  const Cap& cap = limits.caps_on(measure).at(0);
+  return {cap.amount, cap.period.count()};
 }
 
 TEST(Limits, AreReadAsPeopleWriteThem) {
