@@ -114,7 +114,10 @@ std::optional<std::string_view> repository_in(std::string_view path) {
         mark == route.path && !path.ends_with(mark) ? std::string_view::npos : path.rfind(mark);
     if (at == std::string_view::npos || at == 0) continue;
     path = path.substr(0, at);
-    return path.ends_with(".git") ? path.substr(0, path.rfind('.')) : path;
+    if (path.ends_with(".git")) path = path.substr(0, path.rfind('.'));
+    // In a rule, what is left of `/.git.git` or `//` would mean every repository of the host.
+    if (path.empty() || path.ends_with('/') || path.ends_with(".git")) break;
+    return path;
   }
   return std::nullopt;
 }

@@ -106,6 +106,11 @@ TEST(GitRule, RefusesWhatItCannotRead) {
   EXPECT_THAT(judged(policy, sent).ruling.detail, HasSubstr("more than 4 MiB of commands"));
 }
 
+TEST(GitRule, SuggestsNoRuleForEveryRepository) {
+  const auto policy = policy_from("allow: [{git: git.test}]");
+  EXPECT_EQ(judged(policy, pushing({updating("refs/heads/main")}, ".git.git")).suggestion, "");
+}
+
 TEST(GitRule, LfsFollowsThePushPermission) {
   const auto reader = policy_from("allow: [{git: git.test/acme/app}]");
   const auto writer = policy_from(agent_branches);
