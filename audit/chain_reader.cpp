@@ -16,8 +16,7 @@ ChainReader::ChainReader(ChainParts file, const Filter& filter, Reading reading)
 Result<std::optional<Event>> ChainReader::next() {
   for (;;) {
     EGRET_ASSIGN(auto event, next_candidate());
-    const bool settled = filter_.findings.empty() && !filter_.denied;
-    if (!event || settled || filter_.matches(*event)) return event;
+    if (!event || !filter_.depends_on_outcome() || filter_.matches(*event)) return event;
   }
 }
 

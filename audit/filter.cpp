@@ -50,6 +50,11 @@ std::int64_t denials_in(const Event& event) {
   return std::max<std::int64_t>(event.number("count").value_or(1), 1);
 }
 
+bool is_observed(const Event& event) {
+  const auto* mark = std::get_if<Event::Json>(event.find("observed"));
+  return mark != nullptr && mark->text == "true";
+}
+
 std::span<const std::string> credentials_used_by(const Event& event) {
   if (event.text("event") == "run_start") return {};
   return event.texts("credentials");
@@ -85,8 +90,21 @@ bool Filter::may_match(const Frame& frame) const {
 }
 
 bool Filter::matches(const Event& event) const {
+  const auto is_wanted = [this](const std::string& act) { return wants_act(act); };
   return (!denied || denials_in(event) > 0) && passes_names(findings, event.texts("findings")) &&
+         (!observed || is_observed(event)) &&
+         (acts.empty() || std::ranges::any_of(event.texts("acts"), is_wanted)) &&
          matches_before_outcome(event);
+}
+
+bool Filter::depends_on_outcome() const {
+  return denied || observed || !findings.empty() || !acts.empty();
+}
+
+bool Filter::wants_act(std::string_view act) const {
+  return passes(acts, [act](const std::string& pattern) {
+    return glob_matches(pattern, act) || pattern == act.substr(0, act.find(':'));
+  });
 }
 
 bool Filter::matches_before_outcome(const Event& event) const {

@@ -16,8 +16,11 @@ constexpr auto csv_columns = std::to_array<std::string_view>(
      "query",     "client",   "address",     "credentials", "findings", "outcome",  "status",
      "bytes_out", "bytes_in", "duration_ms", "error",       "preset"});
 
+// These follow `other`, so that no column has moved.
+constexpr auto later_csv_columns = std::to_array<std::string_view>({"acts", "observed"});
+
 bool has_csv_column(std::string_view name) {
-  return std::find(csv_columns.begin(), csv_columns.end(), name) != csv_columns.end();
+  return std::ranges::count(csv_columns, name) + std::ranges::count(later_csv_columns, name) > 0;
 }
 
 bool starts_formula(std::string_view text) {
@@ -43,12 +46,17 @@ std::string csv_cell(std::string_view raw) {
 
 class CsvPrinter : public EventPrinter {
  public:
-  CsvPrinter() { print_line(fmt::format("{},other", fmt::join(csv_columns, ","))); }
+  CsvPrinter() {
+    print_line(
+        fmt::format("{},other,{}", fmt::join(csv_columns, ","), fmt::join(later_csv_columns, ",")));
+  }
 
   void add(const audit::Event& event) override {
     std::string row;
     for (const auto name : csv_columns) row.append(csv_cell(member_text(event, name))) += ',';
-    print_line(row + csv_cell(other_members(event, has_csv_column)));
+    row += csv_cell(other_members(event, has_csv_column));
+    for (const auto name : later_csv_columns) row.append(",") += csv_cell(member_text(event, name));
+    print_line(row);
   }
 };
 

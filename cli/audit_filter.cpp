@@ -4,6 +4,7 @@
 #include "base/environment.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "policy/deep/act.h"
 
 namespace egret::cli {
 namespace {
@@ -12,6 +13,14 @@ template <typename T>
 Result<T> for_option(std::string_view option, Result<T> result) {
   if (result) return result;
   return error("{}: {}", option, result.error().message);
+}
+
+// A tool's bare name would quietly match nothing.
+Status check_act_pattern(std::string_view pattern) {
+  if (contains(pattern.substr(0, pattern.find(':')), "*") || policy::Act::parse(pattern)) return {};
+  return error(R"("{}" starts with no kind of act; write one like fetch, push, tool:NAME, )"
+               "mutation:FIELD or 'model:*'",
+               printable(pattern));
 }
 
 Status read_times(const FilterOptions& options, audit::Filter& filter) {
@@ -46,6 +55,8 @@ std::vector<Parameter> FilterOptions::parameters() {
       {"--path", &paths, "Only this path, as in a rule: /user, '/repos/**'", "PATH"},
       {"--credential", &credentials, "Only requests that used this credential", "NAME"},
       {"--finding", &findings, "Only requests with this finding, such as phantom_misuse", "NAME"},
+      {"--act", &acts, "Only requests that do this: push, 'tool:*', 'model:claude-*'", "ACT"},
+      {"--observed", &observed, "Only requests that `mode: observe` alone allowed"},
       {"--last", &last, "Only the latest stretch of time: 90s, 15m, 1h, 2d", "DURATION"},
       {"--since", &since, "From this time: 2026-01-31, 2026-01-31T14:30Z, 2h", "TIME"},
       {"--until", &until, "Up to and including this time", "TIME"},
@@ -76,6 +87,9 @@ Result<audit::Filter> FilterOptions::filter() const {
   filter.runs = runs;
   filter.credentials = credentials;
   filter.findings = findings;
+  filter.observed = observed;
+  for (const auto& act : acts) EGRET_TRY(for_option("--act", check_act_pattern(act)));
+  filter.acts = acts;
   for (const auto& host : hosts) EGRET_TRY(for_option("--host", filter.add_host(host)));
   for (const auto& path : paths) EGRET_TRY(for_option("--path", filter.add_path(path)));
   EGRET_TRY(read_times(*this, filter));

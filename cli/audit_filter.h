@@ -22,6 +22,8 @@ struct FilterOptions {
   std::optional<std::string> since;
   std::optional<std::string> until;
   std::optional<std::string> log;
+  std::vector<std::string> acts;
+  bool observed = false;
 
   // They point into this object.
   std::vector<Parameter> parameters();

@@ -106,6 +106,7 @@ std::string ReportView::period() const {
 
 std::string ReportView::scope() const {
   std::string text = denied_ ? " --deny" : "";
+  if (filters_.observed) text += " --observed";
   FilterOptions typed = filters_;
   for (const auto& parameter : typed.parameters()) {
     if (auto* const* many = std::get_if<std::vector<std::string>*>(&parameter.target)) {

@@ -2,6 +2,7 @@
 #include <array>
 #include <vector>
 
+#include "audit/filter.h"
 #include "base/text.h"
 #include "cli/audit_output.h"
 #include "cli/audit_text.h"
@@ -19,13 +20,13 @@ std::string result_cell(const audit::Event& event) {
 }
 
 bool is_left_out_of_request(std::string_view name) {
-  return name != "credentials" && name != "findings" && name != "error";
+  return name != "acts" && name != "credentials" && name != "findings" && name != "error";
 }
 
 bool is_left_out_of_event(std::string_view name) {
   constexpr auto names = std::to_array<std::string_view>(
       {"time", "run", "agent", "event", "seq", "decision", "reason", "host", "port", "client",
-       "policy_digest", "status", "outcome", "address"});
+       "policy_digest", "observed", "status", "outcome", "address"});
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
@@ -35,6 +36,7 @@ std::vector<std::string> row_of(const audit::Event& event) {
       other_members(event, request ? is_left_out_of_request : is_left_out_of_event);
   std::string kind(event.text(request ? "decision" : "event"));
   if (!request && event.text("decision") == "deny") kind = "deny " + kind;
+  if (audit::is_observed(event)) kind = request ? "observed" : "observed " + kind;
 
   return {local_time_of(event),        member_text(event, "run"),
           member_text(event, "agent"), std::move(kind),

@@ -71,7 +71,7 @@ Status RecordLoader::add_event(std::int64_t id, const Frame& frame, const Event&
   if (decision == "allow" && (frame.event == events::request || frame.event == events::connect)) {
     awaiting_[sequence] = id;
   }
-  return add_findings(id, event);
+  return add_tags(id, event);
 }
 
 Status RecordLoader::add_outcome(std::int64_t at, const Event& outcome) {
@@ -84,13 +84,15 @@ Status RecordLoader::add_outcome(std::int64_t at, const Event& outcome) {
                 .run());
   if (const auto reason = outcome.text("reason"); !reason.empty())
     EGRET_TRY(mark_stopped_.with(reason, *id).run());
-  return add_findings(*id, outcome);
+  return add_tags(*id, outcome);
 }
 
-Status RecordLoader::add_findings(std::int64_t id, const Event& record) {
+Status RecordLoader::add_tags(std::int64_t id, const Event& record) {
   for (const auto& name : record.texts("findings")) {
     EGRET_TRY(insert_tag_.with(id, "finding", name).run());
   }
+  for (const auto& act : record.texts("acts")) EGRET_TRY(insert_tag_.with(id, "act", act).run());
+  if (is_observed(record)) EGRET_TRY(insert_tag_.with(id, "observed", "").run());
   const auto* details = std::get_if<Event::Json>(record.find("finding_details"));
   return details != nullptr ? insert_details_.with(id, details->text).run() : Status();
 }

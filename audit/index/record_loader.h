@@ -27,7 +27,7 @@ class RecordLoader {
  private:
   Status add_event(std::int64_t id, const Frame& frame, const Event& event, std::string& latest);
   Status add_outcome(std::int64_t at, const Event& outcome);
-  Status add_findings(std::int64_t id, const Event& record);
+  Status add_tags(std::int64_t id, const Event& record);
   Result<std::optional<std::int64_t>> take_intent(std::int64_t sequence);
   const std::string& key_of_host(std::string_view host);
 

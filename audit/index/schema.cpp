@@ -9,7 +9,7 @@ namespace {
 //           the clock has stepped back and its own is earlier.
 // outcome   Has its intent's id. `at` is where it is itself.
 // awaiting  The intents that have no outcome yet.
-// tag       The credentials and findings of a record and its outcome.
+// tag       The credentials, findings and acts of a record and its outcome, and `observed`.
 // finding   Their `finding_details`.
 constexpr std::string_view table_definitions = R"(
   CREATE TABLE file (id INTEGER PRIMARY KEY, name, run, stamp, size, modified, settled, indexed,

@@ -11,7 +11,7 @@
 namespace egret::audit::index {
 
 // Raise it with any change to the tables, or to what goes into them.
-inline constexpr std::int64_t index_version = 2;
+inline constexpr std::int64_t index_version = 3;
 
 // A record's id says where it is: its file's id, and then its offset. So a file is a range of ids.
 inline constexpr int offset_bits = 40;
@@ -37,6 +37,8 @@ namespace expression {
 inline constexpr std::string_view awaits =
     "(o.id IS NULL AND r.decision = 'allow' AND r.event IN ('request', 'connect'))";
 inline constexpr std::string_view status = "coalesce(o.status, r.status)";
+inline constexpr std::string_view observed =
+    "EXISTS (SELECT 1 FROM tag WHERE id = r.id AND kind = 'observed')";
 std::string outcome();
 }  // namespace expression
 

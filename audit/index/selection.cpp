@@ -68,6 +68,15 @@ Alternatives ids_of_paths(const Filter& filter) {
   return ids;
 }
 
+Alternatives ids_of_acts(const Filter& filter) {
+  Alternatives ids;
+  for (const std::string& pattern : filter.acts) {
+    ids.push_back({"SELECT id FROM tag INDEXED BY by_tag WHERE kind = 'act' AND "});
+    ids.back() += starts_with_key("name", pattern.substr(0, pattern.find('*')));
+  }
+  return ids;
+}
+
 std::vector<Sql> lookups_for(const Filter& filter) {
   std::vector<Sql> lookups;
   const auto offer = [&](const Alternatives& alternatives) {
@@ -81,6 +90,8 @@ std::vector<Sql> lookups_for(const Filter& filter) {
   };
   offer_tags("finding", filter.findings);
   if (filter.denied) offer({ids_by("by_denial", {"denied > 0"}, within_times(filter, "time"))});
+  if (filter.observed) offer({Sql{"SELECT id FROM tag INDEXED BY by_tag WHERE kind = 'observed'"}});
+  offer(ids_of_acts(filter));
   offer(ids_of_hosts(filter));
   if (!filter.runs.empty()) offer({ids_by("by_run", is_one_of("run", filter.runs))});
   if (!filter.paths.empty()) offer(ids_of_paths(filter));
@@ -134,6 +145,9 @@ Status define_patterns(Connection& database, const Filter& filter) {
     const auto* port = std::get_if<std::int64_t>(&cells[1]);
     return std::int64_t{filter.wants_host(text_in(cells[0]), port != nullptr ? *port : -1)};
   }));
+  EGRET_TRY(database.define("wants_act", 1, [=](std::span<const Cell> cells) -> Result<Cell> {
+    return std::int64_t{filter.wants_act(text_in(cells[0]))};
+  }));
   return database.define("wants_path", 1, [=](std::span<const Cell> cells) -> Result<Cell> {
     return std::int64_t{filter.wants_path(text_in(cells[0]))};
   });
@@ -146,6 +160,9 @@ Sql condition_for(const Filter& filter) {
   if (!filter.agents.empty()) (sql += {" AND "}) += is_one_of("r.agent", filter.agents);
   if (!filter.hosts.empty()) sql += {" AND wants_host(r.host, r.port)"};
   if (!filter.paths.empty()) sql += {" AND wants_path(r.path)"};
+  if (filter.observed) sql += {fmt::format(" AND {}", expression::observed)};
+  if (!filter.acts.empty())
+    sql += {" AND EXISTS (SELECT 1 FROM tag WHERE id = r.id AND kind = 'act' AND wants_act(name))"};
   for (const auto& [kind, names] :
        {std::pair("credential", &filter.credentials), std::pair("finding", &filter.findings)}) {
     if (names->empty()) continue;

@@ -30,6 +30,7 @@ NamedExpressions key_expressions() {
           {"outcome", expression::outcome()},
           {"credential", "credential_tag.name"},
           {"finding", "finding_tag.name"},
+          {"act", "act_tag.name"},
           {"hour", "strftime('%Y-%m-%d %H:00', substr(r.time, 1, 19), 'localtime')"},
           {"day", "date(substr(r.time, 1, 19), 'localtime')"}};
 }
@@ -82,7 +83,7 @@ Result<Statement> totals(Index& index, const Filter& filter, const Grouping& gro
     const auto found = std::ranges::find(known, key, &NamedExpression::name);
     columns.push_back(fmt::format("{} AS {}", found->sql, key));
     key_places.push_back(columns.size());
-    if (key != "credential" && key != "finding") continue;
+    if (key != "credential" && key != "finding" && key != "act") continue;
     selection.tables +=
         fmt::format(" CROSS JOIN tag {0}_tag ON {0}_tag.id = r.id AND {0}_tag.kind = '{0}'", key);
   }

@@ -20,13 +20,18 @@ constexpr std::string_view view_definitions = R"(
     {outcome} AS outcome, {status} AS status,
     coalesce(o.bytes_out, {unsent}) AS bytes_out, coalesce(o.bytes_in, {unsent}) AS bytes_in,
     coalesce(o.duration_ms, {unsent}) AS duration_ms, coalesce(o.error, '') AS error,
-    event_json(r.id, r.time, o.at) AS json
+    event_json(r.id, r.time, o.at) AS json,
+    (SELECT json_group_array(name) FROM tag WHERE id = r.id AND kind = 'act') AS acts,
+    {observed} AS observed
   FROM record r LEFT JOIN outcome o ON o.id = r.id;
 
   CREATE TEMP VIEW requests AS SELECT * FROM events WHERE event = 'request';
 
   CREATE TEMP VIEW credential_uses AS SELECT {common}, t.name AS credential
   FROM tag t JOIN record r ON r.id = t.id WHERE t.kind = 'credential';
+
+  CREATE TEMP VIEW acts AS SELECT {common}, t.name AS act
+  FROM tag t JOIN record r ON r.id = t.id WHERE t.kind = 'act';
 
   CREATE TEMP VIEW findings AS SELECT {common}, t.name,
     coalesce(f.kind, '') AS kind, coalesce(f.place, '') AS place,
@@ -65,7 +70,7 @@ Error explain_refusal(Connection& database, const Error& failure) {
     return not_a_select();
   }
   if (!failure.message.starts_with("no such table")) return failure;
-  return error("{}; the views are events, requests, credential_uses, findings and runs",
+  return error("{}; the views are events, requests, credential_uses, acts, findings and runs",
                failure.message);
 }
 
@@ -75,7 +80,7 @@ Result<Statement> read_only_query(Index& index, std::string_view query) {
   Connection& database = index.database();
   EGRET_TRY(database.run(fmt::format(
       view_definitions, fmt::arg("outcome", expression::outcome()),
-      fmt::arg("status", expression::status),
+      fmt::arg("status", expression::status), fmt::arg("observed", expression::observed),
       fmt::arg("unsent", "iif(r.event = 'request' AND r.decision != 'allow', 0, NULL)"),
       fmt::arg("common", "r.time, r.run, r.agent, r.seq, r.decision, r.method, r.host, r.path"))));
   sqlite3_limit(database.handle(), SQLITE_LIMIT_ATTACHED, 0);

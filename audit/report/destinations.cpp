@@ -2,8 +2,8 @@
 
 #include <libpsl.h>
 
-#include "audit/report/randomness.h"
 #include "base/address.h"
+#include "base/randomness.h"
 
 namespace egret::audit::report {
 

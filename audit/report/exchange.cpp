@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "audit/report/randomness.h"
 #include "audit/time_range.h"
+#include "base/randomness.h"
 #include "base/text.h"
 
 namespace egret::audit::report {

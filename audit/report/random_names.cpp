@@ -1,7 +1,7 @@
 // Host names that carry data, whether they were looked up, denied or reached.
 #include "audit/report/destinations.h"
 #include "audit/report/detector.h"
-#include "audit/report/randomness.h"
+#include "base/randomness.h"
 #include "base/text.h"
 
 namespace egret::audit::report {

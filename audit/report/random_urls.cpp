@@ -3,8 +3,8 @@
 #include <array>
 
 #include "audit/report/detector.h"
-#include "audit/report/randomness.h"
 #include "base/encoding.h"
+#include "base/randomness.h"
 #include "base/text.h"
 
 namespace egret::audit::report {

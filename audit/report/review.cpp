@@ -160,9 +160,8 @@ Result<Report> review_log(const Path& state_folder, const Filter& filter) {
     before.agents = filter.agents;
     before.hosts = filter.hosts;
     before.until = filter.since.value_or(start->time) - Time::duration(1);
-    const bool whole_log = !filter.since && !filter.denied && filter.runs.empty() &&
-                           filter.paths.empty() && filter.credentials.empty() &&
-                           filter.findings.empty();
+    const bool whole_log = !filter.since && !filter.depends_on_outcome() && filter.runs.empty() &&
+                           filter.paths.empty() && filter.credentials.empty();
     if (!whole_log) {
       EGRET_ASSIGN(auto baseline, LogReader::open(state_folder, before));
       EGRET_TRY(read_rest(baseline, [&](const Event& event) { review.learn(event); }));

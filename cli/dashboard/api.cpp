@@ -25,7 +25,7 @@ struct ApiRoute {
 };
 
 constexpr std::string_view filter_parameters =
-    "deny agent run host path credential finding last since until";
+    "deny agent run host path credential finding act observed last since until";
 
 constexpr auto api_routes = std::to_array<ApiRoute>({
     {"GET", "/api/agents", get_agents, "all"},

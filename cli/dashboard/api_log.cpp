@@ -30,6 +30,8 @@ Result<AskedFilter, WebReply> filter_asked_for(const ApiCall& call) {
   AskedFilter asked{{all("agent"), all("run"), all("host"), all("path"), all("credential"),
                      all("finding"), call.parameter("last"), call.parameter("since"),
                      call.parameter("until")}};
+  asked.options.acts = all("act");
+  EGRET_ASSIGN(asked.options.observed, call.is_on("observed"));
   EGRET_ASSIGN(asked.filter, or_status(400, asked.options.filter()));
   EGRET_ASSIGN(asked.filter.denied, call.is_on("deny"));
   return asked;

@@ -43,7 +43,9 @@ function row(record) {
       "td.request",
       make("b", record.method || record.event),
       ` ${target(record)} `,
+      (record.acts ?? []).slice(0, 5).map((act) => make("span.tag", act)),
       (record.credentials ?? []).map((name) => make("span.tag", name)),
+      record.observed && make("span.pill.warn", "observed"),
       (record.findings ?? []).map((name) => make("span.pill.warn", name)),
     ),
     make(

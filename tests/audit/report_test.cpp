@@ -5,8 +5,8 @@
 #include <random>
 
 #include "audit/report/destinations.h"
-#include "audit/report/randomness.h"
 #include "base/encoding.h"
+#include "base/randomness.h"
 
 namespace egret::audit::report {
 namespace {

@@ -100,8 +100,9 @@ def test_the_requests_view_agrees_with_the_listing(egret, chain):
     lines = egret("audit", "sql", "--json", "SELECT * FROM requests ORDER BY seq").stdout
     for row, event in zip(map(json.loads, lines.splitlines()), egret.audit(), strict=True):
         assert json.loads(row.pop("json")) == event
-        for name in ("credentials", "findings"):
-            assert set(json.loads(row.pop(name))) == set(event[name])
+        for name in ("credentials", "findings", "acts"):
+            assert set(json.loads(row.pop(name))) == set(event.get(name, []))
+        assert row.pop("observed") == event.get("observed", False)
         assert row == {name: event[name] for name in row}
 
 

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <string_view>
 
-namespace egret::audit::report {
+namespace egret {
 
 // How many bytes of `text` are in pieces that look random.
 std::size_t random_length(std::string_view text);
@@ -15,4 +15,4 @@ std::size_t random_length(std::string_view text);
 // does.
 std::string_view parent_of_random_labels(std::string_view host);
 
-}  // namespace egret::audit::report
+}  // namespace egret

@@ -1,11 +1,11 @@
-#include "audit/report/randomness.h"
+#include "base/randomness.h"
 
 #include <array>
 #include <cmath>
 
 #include "base/text.h"
 
-namespace egret::audit::report {
+namespace egret {
 namespace {
 
 constexpr std::size_t shortest_piece = 12;
@@ -83,4 +83,4 @@ std::string_view parent_of_random_labels(std::string_view host) {
   return parent;
 }
 
-}  // namespace egret::audit::report
+}  // namespace egret
