@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "audit/concealer.h"
 #include "base/text.h"
-#include "policy/policy.h"
+#include "cli/drafting/logged_calls.h"
 
 namespace egret::cli {
 namespace {
@@ -68,6 +67,8 @@ constexpr auto known_reasons = std::to_array<KnownReason>({
      "No rule allows this. The client must send less at a time."},
     {"body_unreadable", "its body must be searched, and cannot be read",
      "The client must send a form uncompressed, and any other body as its headers say."},
+    {"message_refused", "a message on its WebSocket names a model or a tool that no rule allows",
+     "Add it to the rule's `models` or `provider_tools`."},
     {"memory_limit", "the gateway holds as much memory for the agent as it may",
      "No rule helps. The client must read its responses, or have fewer requests open at a time."},
     {"limit", "the agent has reached one of its limits, or a rule's rate",
@@ -85,42 +86,76 @@ constexpr auto known_reasons = std::to_array<KnownReason>({
      "No rule helps. The client must close or reuse its connections."},
 });
 
-std::optional<Destination> destination_of(const audit::Event& denial) {
-  auto host = Host::parse(denial.text("host"));
-  const auto port = denial.number("port").value_or(0);
-  if (!host || port < 1 || port > UINT16_MAX) return std::nullopt;
-  return Destination{denial.text("scheme") == "http" ? Scheme::http : Scheme::https,
-                     std::move(*host), static_cast<std::uint16_t>(port)};
+// The log has a ruling's words, and these are in them.
+bool detail_has(const audit::Event& denial, std::string_view words) {
+  return contains(denial.text("detail"), words);
 }
 
-// A rule made from a path that the log shortened or concealed would not match the real one.
-bool path_is_as_sent(const audit::Event& denial) {
-  const auto truncated = denial.texts("truncated");
-  return std::find(truncated.begin(), truncated.end(), "path") == truncated.end() &&
-         !contains(denial.text("path"), audit::concealed_marker);
+policy::Ruling ruling_in_record(const audit::Event& denial, const policy::LoggedCall& call) {
+  policy::Ruling ruling{.fails_condition = detail_has(denial, "it fails a condition of")};
+  ruling.decision.is_by_base = is_by_base(denial);
+  for (const policy::Act& act : call.acts) {
+    ruling.read_as.add(act.subject());
+    // A model is logged whether or not any rule cares, and naming it would shut out the others.
+    if (act.kind != policy::Act::Kind::model || detail_has(denial, act.phrase()))
+      ruling.refused.push_back(act);
+  }
+  return ruling;
 }
 
-std::string rule_for(const audit::Event& denial) {
-  const auto destination = destination_of(denial);
-  if (!destination) return "";
-  if (denial.text("reason") == "no_rule" && path_is_as_sent(denial)) {
-    return policy::suggest_rule({denial.text("method"), *destination, denial.text("path")});
+// Whether the policy would still deny the call with this rule added.
+bool is_in_vain(const std::string& rule, policy::Policy policy, const policy::LoggedCall& call) {
+  if (!policy.allow_typed(rule)) return true;
+  const policy::Ruling ruling = policy::judge_again(policy, call);
+  return ruling.is_certain && ruling.decision.denied() && ruling.decision.reason == "no_rule";
+}
+
+void advise_on_missing_rule(const audit::Event& denial, const policy::LoggedCall& call,
+                            const policy::Policy* policy, DenialAdvice& advice) {
+  policy::Ruling ruling = ruling_in_record(denial, call);
+  if (ruling.decision.is_by_base) {
+    advice.remedy = "No rule of a project's allows this. The base policy is the administrator's.";
+    return;
   }
-  if (denial.text("reason") != "port_closed" || policy::Upstream().refuses_as_typed(*destination)) {
-    return "";
+  if (ruling.fails_condition) {
+    advice.remedy =
+        "To allow this, change that condition in the policy. A rule with none would allow whatever "
+        "it keeps out.";
+    return;
   }
-  const auto rule = policy::Rule::parse(destination->authority(), policy::Effect::grant);
+  // A rule made from what the log shortened or concealed would not match the real request.
+  if (!call.has_host || !call.has_path || !call.has_acts) return;
+  if (policy != nullptr) {
+    const policy::Ruling now = policy::judge_again(*policy, call);
+    if (now.is_certain && !now.refused.empty()) ruling.refused = now.refused;
+  }
+  advice.rule = call.local_server ? policy::suggest_local_rule(*call.local_server, ruling)
+                                  : policy::suggest_rule(call.query(), ruling);
+  if (advice.rule.empty() || policy == nullptr || !is_in_vain(advice.rule, *policy, call)) return;
+  advice.rule.clear();
+  advice.remedy =
+      "A `git`, `mcp` or `graphql` rule governs this endpoint, and a plain rule does not widen it.";
+}
+
+std::string rule_for_closed_port(const policy::LoggedCall& call) {
+  if (!call.has_host || policy::Upstream().refuses_as_typed(call.destination)) return "";
+  const auto rule = policy::Rule::parse(call.destination.authority(), policy::Effect::grant);
   return rule ? rule->text() : "";
 }
 
 }  // namespace
 
-DenialAdvice advice_on(const audit::Event& denial) {
-  for (const auto& known : known_reasons) {
-    if (known.reason == denial.text("reason"))
-      return {known.meaning, known.remedy, rule_for(denial)};
-  }
-  return {};
+DenialAdvice advice_on(const audit::Event& denial, const policy::Policy* policy) {
+  const std::string_view reason = denial.text("reason");
+  const auto* known = std::ranges::find(known_reasons, reason, &KnownReason::reason);
+  if (known == known_reasons.end()) return {};
+  DenialAdvice advice{known->meaning, known->remedy};
+  const auto call = call_in(denial);
+  if (call && reason == "no_rule") advise_on_missing_rule(denial, *call, policy, advice);
+  if (call && reason == "port_closed") advice.rule = rule_for_closed_port(*call);
+  if (reason == "body_unreadable" && detail_has(denial, "a rule must read it"))
+    advice.remedy = "No rule allows this. The client must send a body that has only one meaning.";
+  return advice;
 }
 
 }  // namespace egret::cli

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "audit/event.h"
+#include "policy/policy.h"
 
 namespace egret::cli {
 
@@ -14,6 +15,8 @@ struct DenialAdvice {
   std::string rule;  // The narrowest `allow` rule that would help, if one would.
 };
 
-DenialAdvice advice_on(const audit::Event& denial);
+// `policy` is the one that denied it, as it is now, or null. It knows what the log does not, such
+// as which of a request's acts were refused.
+DenialAdvice advice_on(const audit::Event& denial, const policy::Policy* policy);
 
 }  // namespace egret::cli

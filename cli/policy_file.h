@@ -22,6 +22,7 @@ struct PolicyFile {
   std::optional<Path> path;  // Absolute.
   bool discovered = false;   // Found by looking, not named with -c.
   std::string digest;        // SHA-256 of the bytes that were read, in hex.
+  config::Node document;
 
   std::string agent;
   std::vector<std::string> command;

@@ -44,7 +44,7 @@ Status refuse_unsupported_value(const config::Node& map, std::string_view key,
 
 // These are reserved for features that do not exist, and are not misspellings either.
 Status refuse_unsupported_settings(const config::Node& root) {
-  EGRET_TRY(root.refuse_unsupported({"commands", "fleet", "tests"}));
+  EGRET_TRY(root.refuse_unsupported({"commands", "fleet"}));
   const config::Node sandbox = root["sandbox"];
   EGRET_TRY(sandbox.refuse_unsupported({"runtime", "build"}));
   return refuse_unsupported_value(sandbox, "workspace_mode", {"review"});
@@ -55,7 +55,7 @@ Status check_top_level(const config::Node& root) {
   EGRET_TRY(refuse_unsupported_settings(root));
   EGRET_TRY(root.expect_keys({"version", "name", "command", "mode", "allow", "ask", "deny", "quiet",
                               "credentials", "dlp", "limits", "approval", "alerts", "audit",
-                              "sandbox", "upstream"}));
+                              "sandbox", "upstream", "tests"}));
   if (!root["version"].present()) {
     return root["version"].error(R"("version" is missing; start the file with `version: 1`)");
   }
@@ -194,6 +194,7 @@ Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool di
   file.sandbox_outline = root["sandbox"].outline();
   EGRET_ASSIGN(file.audit, audit::Settings::read(root["audit"]));
   file.files = {path};
+  file.document = root;
   file.warnings = warn_of_typed_secrets(bytes, name);
   std::ranges::move(file.alerts.warnings(), std::back_inserter(file.warnings));
   for (const policy::Rule& rule : file.policy.allow.rules()) {

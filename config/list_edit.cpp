@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "config/node_data.h"
+#include "config/spelling.h"
 #include "config/text_encoding.h"
 
 namespace egret::config {
@@ -21,18 +22,6 @@ struct Splice {
 using Edit = std::vector<Splice>;  // In order of offset.
 
 bool is_blank_byte(char c) { return c == ' ' || c == '\t' || c == '\n'; }
-
-std::string double_quoted(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' || c == '\\' ? 1 : 0, '\\') += c;
-  return quoted + '"';
-}
-
-std::string quoted_if_needed(std::string_view text) {
-  const bool plain = !text.empty() && is_alnum(text.front()) && !text.ends_with(':') &&
-                     !contains(text, ": ") && !contains(text, " #") && !iequals(text, "null");
-  return plain ? std::string(text) : double_quoted(text);
-}
 
 std::vector<Node> items_or_none(const Node& value) {
   return value.is_blank() ? std::vector<Node>{} : *value.items();

@@ -36,6 +36,7 @@ struct Node::Data {
   bool absent = false;     // That key is not in the file.
   bool flow = false;       // Written in brackets or braces.
   bool anchored = false;   // Written after `&name`.
+  bool quoted = false;     // A scalar in quotes or in a block, which is text whatever it holds.
 
   std::string text;
   std::vector<Node> items;

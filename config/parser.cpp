@@ -63,6 +63,7 @@ class TreeBuilder final : public YAML::EventHandler {
     }
     if (value.find('\0') != std::string::npos) refuse(data.offset, "a value cannot hold a NUL");
     data.text = value;
+    data.quoted = tag != "?";
     const Size size = count(data.offset, {1, value.size()});
     finish(std::move(data), anchor, size);
   }

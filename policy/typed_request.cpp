@@ -35,7 +35,10 @@ Result<TypedRequest> typed_request(std::string_view method, std::string_view url
   Destination& destination = request.destination;
   destination.scheme = scheme == "http" || scheme == "ws" ? Scheme::http : Scheme::https;
 
-  url = url.substr(0, url.find_first_of("?#"));
+  url = url.substr(0, url.find('#'));
+  if (contains(url, "?"))
+    request.parameters = escaped_as_on_the_wire(url.substr(url.find('?') + 1));
+  url = url.substr(0, url.find('?'));
   const auto authority = url.substr(0, url.find('/'));
   // A client sends the user and password in a header, which no rule sees.
   EGRET_ASSIGN(const auto parts, AuthorityText::split(authority.substr(authority.rfind('@') + 1)));

@@ -11,7 +11,8 @@ namespace egret::policy {
 struct TypedRequest {
   std::string method;
   Destination destination;
-  std::string path;  // Without the query.
+  std::string path;        // Without the query,
+  std::string parameters;  // which is this, without the `?`.
 
   // A URL with no scheme is HTTPS. `GET wss://…` is a WebSocket upgrade.
   static Result<TypedRequest> parse(std::string_view method, std::string_view url);

@@ -5,6 +5,9 @@
 #include "cli/policy_file.h"
 #include "cli/policy_reader.h"
 #include "cli/preset_mirrors.h"
+#include "config/secret_shapes.h"
+#include "policy/lint/lint.h"
+#include "policy/trial/expectation.h"
 
 namespace egret::cli {
 namespace {
@@ -16,10 +19,37 @@ Path default_workspace_of(const PolicyFile& policy) {
       policy.discovered ? policy.path->parent_path() : std::filesystem::current_path(ignored));
 }
 
+// These cost too much, or would be seen too often, for a run to give them.
+void warn_of_doubtful_rules(const PolicyFile& file) {
+  constexpr std::size_t most = 100;
+  std::vector<policy::Binding> bindings;
+  bindings.reserve(file.credentials.size());
+  for (const vault::CredentialSpec& spec : file.credentials) {
+    bindings.push_back({spec.name, file.document["credentials"][spec.name].position(), &spec.hosts,
+                        spec.allows_foreign, spec.type != vault::Type::aws_sigv4});
+  }
+  std::vector<policy::Remark> remarks;
+  if (file.policy.mode == policy::Mode::observe) {
+    remarks.push_back({file.document["mode"].position(),
+                       "`mode: observe` allows whatever no rule denies; draft rules with `egret "
+                       "policy suggest`, then remove it"});
+  }
+  for (auto some :
+       {policy::find_dead_rules(file.policy), policy::find_open_rules(file.policy, bindings),
+        policy::find_idle_credentials(file.policy, bindings)}) {
+    std::ranges::move(some, std::back_inserter(remarks));
+  }
+  for (const auto& remark : std::span(remarks).first(std::min(remarks.size(), most)))
+    say("warning: {}: {}", remark.position, printable(config::without_plain_secrets(remark.text)));
+  if (remarks.size() > most) say("warning: and {} more about rules", remarks.size() - most);
+}
+
 Result<int> validate_policy(const Globals& globals) {
   EGRET_ASSIGN(PolicyFile policy, load_untrusted_policy(globals));
+  EGRET_TRY(policy::Expectation::read_all(policy.document["tests"]));
   EGRET_TRY(add_preset_mirrors(policy));
   for (const auto& warning : policy.warnings) say("warning: {}", warning);
+  warn_of_doubtful_rules(policy);
   for (const policy::Rule& rule : policy.policy.allow.rules()) {
     if (rule.carriage() == policy::Carriage::http) continue;
     say("note: {}: `{}` is not inspected: only its bytes and duration are logged", rule.position(),

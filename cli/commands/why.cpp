@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/denial_advice.h"
+#include "cli/policy_file.h"
 
 namespace egret::cli {
 namespace {
@@ -94,10 +95,14 @@ void print_denial_fact(std::string_view label, std::string_view text) {
 
 void print_explanation(const Event& denial, const DenialAdvice& advice, const std::string& policy) {
   const std::string target = target_of(denial);
-  const bool request = denial.text("event") == "request";
-  print_denial_fact("Denied",
-                    request ? (target.empty() ? "a request" : target)
-                            : (target.empty() ? "a connection" : "a connection to " + target));
+  if (denial.text("event") == "mcp") {
+    print_denial_fact("Denied", fmt::format("a call to stdio/{}", denial.text("server")));
+  } else if (denial.text("event") == "request") {
+    print_denial_fact("Denied", target.empty() ? "a request" : target);
+  } else {
+    print_denial_fact("Denied", target.empty() ? "a connection" : "a connection to " + target);
+  }
+  print_denial_fact("Acts", member_text(denial, "acts"));
   print_denial_fact("When", fmt::format("{}, in run {} of {}", local_time_of(denial),
                                         denial.text("run"), denial.text("agent")));
   const auto detail = denial.text("detail").empty() ? advice.meaning : denial.text("detail");
@@ -127,7 +132,10 @@ Result<int> explain_last_denial(const WhyOptions& options) {
     say("the log has no denial{}", unfiltered ? "" : " that matches");
     return exit_negative;
   }
-  const DenialAdvice advice = advice_on(*denial);
+  // Another machine's log names files that are not those of this one.
+  const bool is_at_hand = !options.filters.log && policy.starts_with('/');
+  const auto file = is_at_hand ? load_trusted_policy_at(policy, false, false) : Error{};
+  const DenialAdvice advice = advice_on(*denial, file ? &file->policy : nullptr);
   if (options.json) {
     denial->set("policy", policy);
     denial->set("suggested_rule", advice.rule);

@@ -1,29 +1,16 @@
 #include "proxy/stage/method_override.h"
 
-#include <algorithm>
-
 #include "base/text.h"
+#include "http/method_override.h"
 #include "proxy/agent.h"
 
 namespace egret::proxy {
-namespace {
-
-// CGI and its heirs cannot tell `_` from `-` in a header's name.
-bool overrides_method(std::string_view name) {
-  if (!istarts_with(name, "x") || !contains(to_lower(name), "method")) return false;
-  std::string plain = to_lower(name);
-  std::replace(plain.begin(), plain.end(), '_', '-');
-  return plain == "x-http-method-override" || plain == "x-http-method" ||
-         plain == "x-method-override";
-}
-
-}  // namespace
 
 std::optional<Denial> MethodOverride::inspect(Request& request) const {
   constexpr std::size_t max_overrides = 3;
   request.other_methods.clear();  // It is inspected again if it turns out to need its body.
   for (const http::Field field : request.head.headers) {
-    if (!overrides_method(field.name)) continue;
+    if (!http::overrides_method(field.name)) continue;
     if (contains(field.value, ",") || request.other_methods.size() == max_overrides) {
       return bad_request("it overrides its method more than once");
     }

@@ -233,7 +233,7 @@ def test_validate_finds_a_real_value_in_dotenv_once_the_policy_is_trusted(egret)
 
 def test_validate_needs_no_vault_password(egret):
     egret("vault", "add", "GH", input=TOKEN)
-    egret.write_policy("credentials: {GH: {hosts: a.example}}")
+    egret.write_policy("allow: a.example", "credentials: {GH: {hosts: a.example}}")
     (egret.workspace / ".env").write_text(f"GH={TOKEN}\n")
     assert egret("validate", env={"EGRET_VAULT_PASSWORD": None}).stderr == ""
     assert ".env:1" in egret("validate").stderr
