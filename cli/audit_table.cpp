@@ -24,9 +24,10 @@ bool is_left_out_of_request(std::string_view name) {
 }
 
 bool is_left_out_of_event(std::string_view name) {
-  constexpr auto names = std::to_array<std::string_view>(
-      {"time", "run", "agent", "event", "seq", "decision", "reason", "host", "port", "client",
-       "policy_digest", "base_digests", "policy_files", "observed", "status", "outcome", "address"});
+  constexpr auto names =
+      std::to_array<std::string_view>({"time", "run", "agent", "event", "seq", "decision", "reason",
+                                       "host", "port", "client", "policy_digest", "base_digests",
+                                       "policy_files", "observed", "status", "outcome", "address"});
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 

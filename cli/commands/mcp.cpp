@@ -46,7 +46,7 @@ std::vector<std::string> sections_not_applied(const PolicyFile& file) {
   add(file.path && file.sandbox_outline != config::Node().outline(), "sandbox");
   add(!policy.dlp.canaries.empty(), "the planting of dlp.canaries");
   for (const policy::Measure measure : {policy::Measure::tokens, policy::Measure::cost})
-    add(policy.limits.cap(measure).has_value(), name_of(measure));
+    add(policy.limits.has_cap(measure), name_of(measure));
   add(policy.limits.memory.has_value(), "max_memory");
   add(policy.limits.pids.has_value(), "max_pids");
   return names;
@@ -70,7 +70,7 @@ Status fit_to_local_server(PolicyFile& file, const McpOptions& options, const st
   }
   file.credentials.clear();
   for (const policy::Measure measure : {policy::Measure::tokens, policy::Measure::cost})
-    file.policy.limits.caps.at(static_cast<std::size_t>(measure)).reset();
+    file.policy.limits.caps.at(static_cast<std::size_t>(measure)).clear();
   file.policy.limits.memory.reset();
   file.policy.limits.pids.reset();
   return {};
@@ -92,10 +92,13 @@ Result<control::Message> begin_mcp_log(RunLog& log, const LiveAgents::Entry& ent
   for (std::string& word : command)
     word = proxy::LeakFinder::Search(entry.agent->leaks).concealed(word);
   const std::string path = entry.file.path.value_or("").string();
+  const LoggedLayers layers(entry.file);
   EGRET_TRY(log.note_start({{"command", command},
                             {"server", name},
                             {"policy", std::string_view(path)},
                             {"policy_digest", std::string_view(entry.file.digest)},
+                            {"base_digests", layers.base_digests},
+                            {"policy_files", layers.files},
                             {"allow", options.allow}}));
   control::Message details;
   details.set("shown_command", std::move(command));

@@ -11,7 +11,7 @@ namespace egret::policy {
 namespace {
 
 // The agent chose the name, so nothing in it may act as a wildcard or divide the rule.
-bool is_plain_name(std::string_view name) {
+bool fits_short_form(std::string_view name) {
   const auto is_plain = [](char c) { return c > ' ' && c <= '~' && c != '*' && c != ','; };
   return !name.empty() && std::ranges::all_of(name, is_plain) && !may_climb(name);
 }
@@ -21,7 +21,7 @@ std::string rule_naming(std::string place, const std::vector<Act>& acts) {
   std::map<Act::Kind, std::vector<std::string_view>> names;
   for (const Act& act : acts) {
     if (act.kind == Act::Kind::fetch || act.kind == Act::Kind::session) continue;
-    if (!is_plain_name(act.name)) return "";
+    if (!fits_short_form(act.name)) return "";
     names[act.kind == Act::Kind::lfs_upload ? Act::Kind::push : act.kind].push_back(act.name);
   }
   for (const auto& [kind, some] : names)
@@ -59,7 +59,7 @@ std::string suggest_rule(const Query& query, const Ruling& ruling) {
 }
 
 std::string suggest_local_rule(std::string_view server, const Ruling& ruling) {
-  if (!is_for_want_of_a_rule(ruling) || !is_plain_name(server)) return "";
+  if (!is_for_want_of_a_rule(ruling) || !fits_short_form(server)) return "";
   return rule_naming(fmt::format("mcp:stdio/{}", server), ruling.refused);
 }
 

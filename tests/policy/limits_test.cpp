@@ -12,7 +12,7 @@ std::pair<std::uint64_t, std::int64_t> cap_from(Measure measure, std::string_vie
       policy_from(fmt::format("limits: {{{}: '{}', prices: {{m: {{input: 1, output: 1}}}}}}",
                               name_of(measure), text))
           .limits;
-  const Cap& cap = limits.caps_on(measure).at(0);
+  const policy::Cap& cap = limits.caps_on(measure).at(0);
   return {cap.amount, cap.period.count()};
 }
 
