@@ -52,8 +52,9 @@ struct RequestRecord {
   int status = 0;  // For a denial, which has no outcome record: the status that the client gets.
   std::span<const FindingDetail> finding_details;
   std::string_view approval;  // The id of the approval that it was held for, or that covers it.
-  std::span<const std::string> acts;  // What it does, such as `tool:read_file`.
-  bool observed = false;              // Only `mode: observe` allows it.
+  std::span<const std::string> acts;           // What it does, such as `tool:read_file`.
+  bool observed = false;                       // Only `mode: observe` allows it.
+  std::span<const std::string> other_methods;  // From headers that override the method.
 };
 
 // What a model's reply used. A count that the origin did not report is absent.

@@ -1,5 +1,7 @@
 #include "audit/record_encoder.h"
 
+#include "base/text.h"
+
 namespace egret::audit {
 namespace {
 
@@ -30,6 +32,7 @@ void RecordEncoder::encode(const RequestRecord& record, std::string& out) {
   add_text_if_any(json, "approval", record.approval);
   add_text_if_any(json, "protocol", record.protocol);
   add_text_if_any(json, "method", record.method);
+  if (!record.other_methods.empty()) add_list(json, "other_methods", record.other_methods);
   add_text_if_any(json, "scheme", record.scheme);
   add_text_if_any(json, "host", record.host);
   json.number("port", record.port);
@@ -145,9 +148,7 @@ std::string_view RecordEncoder::cleaned(std::string_view name, std::string_view 
   text = concealer_.conceal(text, concealed_);
   if (text.size() <= most) return text;
   note_truncated(name);
-  std::size_t size = most;
-  while (size > most - 3 && (text[size] & 0xC0) == 0x80) --size;  // Keep characters whole.
-  return shortened_.assign(text, 0, size).append(ellipsis);
+  return shortened_ = clipped(text, most);
 }
 
 void RecordEncoder::note_truncated(std::string_view name) {

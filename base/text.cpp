@@ -106,6 +106,12 @@ std::size_t utf8_length(std::string_view text) {
   return length;
 }
 
+std::string clipped(std::string_view text, std::size_t size) {
+  if (text.size() <= size) return std::string(text);
+  for (int left = 3; left > 0 && size > 0 && (text[size] & 0xC0) == 0x80; --left) --size;
+  return std::string(text.substr(0, size)) + "…";
+}
+
 std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {

@@ -61,6 +61,9 @@ std::optional<Number> parse_number(std::string_view text, int base = 10) {
 // The length of the well-formed UTF-8 character that starts `text`, or 0.
 std::size_t utf8_length(std::string_view text);
 
+// `text`, or if it is over `size` bytes, its start in whole characters and `…`.
+std::string clipped(std::string_view text, std::size_t size);
+
 // `text` made safe for one line of a terminal: control characters, bidirectional overrides and
 // invalid UTF-8 become `\xNN`.
 std::string printable(std::string_view text);

@@ -16,7 +16,7 @@ void print_ranked_item(const ReportView& view, const audit::report::Item& item, 
     print("    {}: {}", reason->kind, printable(reason->text));
     for (const auto* record : records) {
       print("      {}  {} #{}  {}{}", utc_text(record->time).substr(11), printable(record->run),
-            record->seq, printable(audit::report::clipped(record->what, 72)),
+            record->seq, printable(clipped(record->what, 72)),
             record->result.empty() ? "" : "  (" + printable(record->result) + ")");
     }
     if (!command.empty()) print("      $ {}", printable(command));

@@ -93,7 +93,6 @@ bool detail_has(const audit::Event& denial, std::string_view words) {
 
 policy::Ruling ruling_in_record(const audit::Event& denial, const policy::LoggedCall& call) {
   policy::Ruling ruling{.fails_condition = detail_has(denial, "it fails a condition of")};
-  ruling.decision.is_by_base = is_by_base(denial);
   for (const policy::Act& act : call.acts) {
     ruling.read_as.add(act.subject());
     // A model is logged whether or not any rule cares, and naming it would shut out the others.
@@ -113,10 +112,6 @@ bool is_in_vain(const std::string& rule, policy::Policy policy, const policy::Lo
 void advise_on_missing_rule(const audit::Event& denial, const policy::LoggedCall& call,
                             const policy::Policy* policy, DenialAdvice& advice) {
   policy::Ruling ruling = ruling_in_record(denial, call);
-  if (ruling.decision.is_by_base) {
-    advice.remedy = "No rule of a project's allows this. The base policy is the administrator's.";
-    return;
-  }
   if (ruling.fails_condition) {
     advice.remedy =
         "To allow this, change that condition in the policy. A rule with none would allow whatever "
@@ -150,6 +145,10 @@ DenialAdvice advice_on(const audit::Event& denial, const policy::Policy* policy)
   const auto* known = std::ranges::find(known_reasons, reason, &KnownReason::reason);
   if (known == known_reasons.end()) return {};
   DenialAdvice advice{known->meaning, known->remedy};
+  if ((reason == "no_rule" || reason == "deny_rule") && is_by_base(denial)) {
+    advice.remedy = "No rule of a project's allows this. The base policy is the administrator's.";
+    return advice;
+  }
   const auto call = call_in(denial);
   if (call && reason == "no_rule") advise_on_missing_rule(denial, *call, policy, advice);
   if (call && reason == "port_closed") advice.rule = rule_for_closed_port(*call);

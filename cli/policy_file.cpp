@@ -159,6 +159,13 @@ Result<PolicyFile> load_trusted_policy_at(const Path& named_as, bool discovered,
   return ask_for_trust(std::move(examined));
 }
 
+Result<PolicyFile> load_unsigned_policy_at(const Path& named_as, bool discovered, bool can_ask) {
+  EGRET_ASSIGN(Examined examined, examine_policy(named_as, discovered, can_ask));
+  EGRET_ASSIGN(Bases bases, load_bases());
+  EGRET_TRY(apply_bases(examined.policy, std::move(bases)));
+  return ask_for_trust(std::move(examined));
+}
+
 Result<PolicyFile> load_policy_to_sign(const Globals& globals) {
   EGRET_ASSIGN(const Path path, require_policy(globals));
   EGRET_ASSIGN(Examined examined, examine_policy(path, !globals.policy_file, trust::can_confirm()));

@@ -90,6 +90,9 @@ Result<PolicyFile> load_trusted_policy(const Globals& globals);
 // The same for the file at the absolute path `named_as`. Asks only if `can_ask`.
 Result<PolicyFile> load_trusted_policy_at(const Path& named_as, bool discovered, bool can_ask);
 
+// The same, signed or not, to try an edit before it is signed. Never run it.
+Result<PolicyFile> load_unsigned_policy_at(const Path& named_as, bool discovered, bool can_ask);
+
 // Where runs could write, and when. Makes no state folder.
 Result<trust::WriteHistory> earlier_writes();
 

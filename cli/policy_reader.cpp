@@ -219,7 +219,8 @@ Status read_referenced_files(PolicyFile& policy, const Vetting& vet) {
   EGRET_ASSIGN(const auto included, read_includes(policy, vet));
   if (!included.empty()) EGRET_TRY(check_tunnels(policy));
   EGRET_TRY(read_ca_file(policy));
-  return vet && policy.policy.upstream.ca_file ? vet(policy) : Status();
+  policy.snapshot.is_whole = true;
+  return vet && policy.snapshot.files.size() > 1 ? vet(policy) : Status();
 }
 
 Status read_ca_file(PolicyFile& policy) {

@@ -45,12 +45,13 @@ Decision Decision::under_base(Decision base) const {
   return both;
 }
 
-bool Rate::applies_to(const Query& query, const Decision& decision) const {
-  if (deep_rule) return std::ranges::count(decision.deep_rules, deep_rule.get()) > 0;
+std::size_t Rate::uses(const Query& query, const Decision& decision) const {
+  if (deep_rule)
+    return static_cast<std::size_t>(std::ranges::count(decision.deep_rules, deep_rule.get()));
   // A preset gains its mirrors' rules later.
   const bool by_preset =
       !preset.empty() && decision.rule != nullptr && decision.rule->preset() == preset;
-  return by_preset || rules.match(query) != nullptr;
+  return by_preset || rules.match(query) != nullptr ? 1 : 0;
 }
 
 Result<std::string> Policy::allow_typed(std::string_view text) {

@@ -36,10 +36,11 @@ struct Decision {
   Verdict verdict = Verdict::deny;
   // Or deny_rule, ask_rule, private_address or approval_server. Empty when a rule allows.
   std::string_view reason = "no_rule";
-  const Rule* rule = nullptr;               // The rule behind it, owned by the policy.
-  bool is_observed = false;                 // Only `mode: observe` allows it.
-  bool is_by_base = false;                  // It is the base policy's word.
-  std::vector<const DeepRule*> deep_rules;  // All that covered it, or one of its acts.
+  const Rule* rule = nullptr;  // The rule behind it, owned by the policy.
+  bool is_observed = false;    // Only `mode: observe` allows it.
+  bool is_by_base = false;     // It is the base policy's word.
+  // All that covered it or one of its acts: once, or once for each call of a tool or a mutation.
+  std::vector<const DeepRule*> deep_rules;
 
   bool allowed() const { return verdict == Verdict::allow; }
   bool asks() const { return verdict == Verdict::ask; }
@@ -61,7 +62,11 @@ struct Rate {
   std::string preset;
   std::shared_ptr<const DeepRule> deep_rule;  // If set, it applies to what that rule covers.
 
-  bool applies_to(const Query& query, const Decision& decision) const;
+  // How many times the request counts against it.
+  std::size_t uses(const Query& query, const Decision& decision) const;
+  bool applies_to(const Query& query, const Decision& decision) const {
+    return uses(query, decision) > 0;
+  }
 };
 
 // An immutable snapshot of what an agent may reach. Pure: deciding does no I/O.

@@ -29,8 +29,6 @@ struct Item {
 
 Status read_rate(const config::Node& node, const Item& item, Policy& policy) {
   if (node.is_blank()) return {};
-  if (item.deep && item.deep->local_server)
-    return node.error("`egret mcp` counts nothing; remove `rate` from a rule for a local server");
   Rate rate{.preset = item.preset, .deep_rule = item.deep};
   EGRET_ASSIGN(rate.cap, Cap::read(node, Measure::requests));
   if (rate.cap.period.count() == 0) return node.error("a rate needs a period, like 10/min");

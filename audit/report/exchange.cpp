@@ -105,12 +105,6 @@ std::string Exchange::route() const {
   return text.append(first == last ? "/" : "/**/").append(shape_of(rest.substr(last + 1)));
 }
 
-std::string clipped(std::string_view text, std::size_t size) {
-  if (text.size() <= size) return std::string(text);
-  while (size > 0 && (text[size] & 0xC0) == 0x80) --size;
-  return std::string(text.substr(0, size)) + "…";
-}
-
 std::string size_text(std::uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
   static constexpr std::array units = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

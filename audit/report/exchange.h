@@ -51,9 +51,6 @@ struct Exchange {
   std::uint64_t bytes_in = 0;
 };
 
-// At most `size` bytes of `text`, in whole characters, and then `…` if there were more.
-std::string clipped(std::string_view text, std::size_t size);
-
 // `512 B`, `1.5 KiB`, `340 MiB`.
 std::string size_text(std::uint64_t bytes);
 

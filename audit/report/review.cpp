@@ -95,12 +95,15 @@ void Review::observe(const Event& event) {
   if (!exchange) return;
   const bool is_finding = exchange->kind == Exchange::Kind::finding;
   exchange->destination = destinations_.name(exchange->host, exchange->allowed || is_finding);
+  // A local server's finding has no request to stand for it.
+  if (!is_finding || !event.text("server").empty()) {
+    report_.first = std::min(report_.first.value_or(exchange->time), exchange->time);
+    report_.last = std::max(report_.last.value_or(exchange->time), exchange->time);
+    report_.timeline.add(*exchange);
+  }
   if (is_finding) return detectors_.front()->observe(*exchange);
   for (const auto& detector : detectors_) detector->observe(*exchange);
 
-  report_.first = std::min(report_.first.value_or(exchange->time), exchange->time);
-  report_.last = std::max(report_.last.value_or(exchange->time), exchange->time);
-  report_.timeline.add(*exchange);
   report_.traffic.add(*exchange);
   if (exchange->allowed || exchange->denied) entry(traffic_, exchange->destination).add(*exchange);
   if (!exchange->allowed) return;

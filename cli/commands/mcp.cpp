@@ -61,12 +61,12 @@ Status fit_to_local_server(PolicyFile& file, const McpOptions& options, const st
         fmt::format("`egret mcp` does not sandbox the server, so these do not apply to it: {}",
                     fmt::join(names, ", ")));
   }
-  if (file.policy.mode == policy::Mode::enforce &&
-      file.policy.deep_allow.about_local(name).empty() &&
-      file.policy.deep_ask.about_local(name).empty()) {
+  const policy::Act opening{policy::Act::Kind::session, "initialize"};
+  const policy::Decision decision =
+      policy::judge_local_again(file.policy, name, {&opening, 1}).decision;
+  if (decision.denied() && decision.reason == "no_rule" && !decision.is_by_base) {
     file.warnings.push_back(fmt::format(
-        "no rule is about this server, so all is refused; add `mcp: stdio/{}` under `allow`",
-        name));
+        "no rule allows a session with this server; add `mcp: stdio/{}` under `allow`", name));
   }
   file.credentials.clear();
   for (const policy::Measure measure : {policy::Measure::tokens, policy::Measure::cost})
@@ -87,10 +87,9 @@ Result<control::Message> begin_mcp_log(RunLog& log, const LiveAgents::Entry& ent
                                        const McpOptions& options, std::string_view name) {
   log.note_credentials(*entry.agent, nullptr);
   log.keep_policy(entry.file);
-  // A server is often given its key as an argument.
-  std::vector<std::string> command = options.command;
-  for (std::string& word : command)
-    word = proxy::LeakFinder::Search(entry.agent->leaks).concealed(word);
+  std::vector<std::string> command;
+  for (const std::string& word : without_arguments(options.command))
+    command.push_back(proxy::LeakFinder::Search(entry.agent->leaks).concealed(word));
   const std::string path = entry.file.path.value_or("").string();
   const LoggedLayers layers(entry.file);
   EGRET_TRY(log.note_start({{"command", command},

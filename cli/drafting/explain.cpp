@@ -106,7 +106,9 @@ class Explanation {
       print_fact("to allow", "list the address in upstream.allow_cidrs, and add a rule for it");
     } else if (const auto rule = sample_.suggestion(file_.policy, ruling_); !rule.empty()) {
       print_fact("to allow",
-                 fmt::format("egret allow{} {}", policy_option(file_), shell_quote(rule)));
+                 file_.policy.seal
+                     ? fmt::format("add {} under `allow`, and sign again", shell_quote(rule))
+                     : fmt::format("egret allow{} {}", policy_option(file_), shell_quote(rule)));
     }
   }
 

@@ -45,6 +45,8 @@ void read_logged_target(const audit::Event& event, policy::LoggedCall& call) {
     return;
   }
   call.method = event.text("method");
+  const auto others = event.texts("other_methods");
+  call.other_methods.assign(others.begin(), others.end());
   call.path = event.text("path");
   call.parameters = event.text("query");
   call.has_path = !call.path.empty() && is_as_sent(event, "path") && is_as_sent(event, "method");

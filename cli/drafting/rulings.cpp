@@ -3,17 +3,19 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/preset_mirrors.h"
+#include "cli/trust/review.h"
 #include "config/secret_shapes.h"
 
 namespace egret::cli {
 
 // Whoever names a file may be deciding whether to trust it, and examining acts on nothing.
 Result<PolicyFile> policy_to_examine(const Globals& globals) {
-  EGRET_TRY(require_policy(globals));
-  EGRET_ASSIGN(PolicyFile file,
-               globals.policy_file ? load_untrusted_policy(globals) : load_trusted_policy(globals));
-  if (const Status trusted = globals.policy_file ? check_trust(file) : Status(); !trusted)
-    say("note: {}", trusted.error().message);
+  EGRET_ASSIGN(const Path path, require_policy(globals));
+  EGRET_ASSIGN(PolicyFile file, globals.policy_file
+                                    ? load_untrusted_policy(globals)
+                                    : load_unsigned_policy_at(path, true, trust::can_confirm()));
+  if (const Status trusted = check_trust(file); !trusted) say("note: {}", trusted.error().message);
+  for (const std::uint16_t port : file.sandbox.host_ports) file.policy.allow_host_port(port);
   EGRET_TRY(add_preset_mirrors(file));
   return file;
 }

@@ -13,7 +13,7 @@
 
 namespace egret::cli {
 
-// With its presets' mirrors. One that is named with -c need not be trusted.
+// With its presets' mirrors. One that is named with -c need not be trusted, and none signed.
 Result<PolicyFile> policy_to_examine(const Globals& globals);
 
 // `text` for one line of a terminal, less anything that is plainly a secret.

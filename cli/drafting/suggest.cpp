@@ -38,8 +38,8 @@ Result<std::string> latest_calling_run(const LogSource& log, const audit::Filter
 Result<PolicyFile> policy_beside_draft(const Globals& globals) {
   const auto path = find_policy(globals);
   if (globals.policy_file)
-    return path ? load_trusted_policy_at(**path, false, false) : path.error();
-  auto file = path && *path ? load_trusted_policy_at(**path, true, false) : Error{};
+    return path ? load_unsigned_policy_at(**path, false, false) : path.error();
+  auto file = path && *path ? load_unsigned_policy_at(**path, true, false) : Error{};
   return file ? std::move(*file) : PolicyFile{};
 }
 
@@ -108,7 +108,13 @@ struct DraftBasis {
     } else {
       for (const std::string& name : event.texts("credentials"))
         hosts_by_credential[name].add(event.text("host"));
-      sink({std::move(*call), was_denied, std::string(event.text("preset"))});
+      // The gateway lets it pass only if each of its methods is allowed.
+      std::vector<std::string> methods = std::exchange(call->other_methods, {});
+      methods.push_back(call->method);
+      for (std::string& method : methods) {
+        call->method = std::move(method);
+        sink({*call, was_denied, std::string(event.text("preset"))});
+      }
     }
   }
 };

@@ -25,6 +25,13 @@ bool only_launches(std::string_view name) {
   return std::ranges::count(launchers, name) > 0 || name.starts_with("python3");
 }
 
+// Two servers of one such name would share their rules and their pins.
+bool is_too_common(std::string_view name) {
+  constexpr std::array names{"index", "main", "server", "app",    "cli",    "mcp",
+                             "sh",    "bash", "env",    "docker", "podman", "mcp-remote"};
+  return std::ranges::count(names, name) > 0;
+}
+
 }  // namespace
 
 bool is_server_name(std::string_view name) {
@@ -35,15 +42,25 @@ bool is_server_name(std::string_view name) {
          !config::kind_of_secret(name);
 }
 
-std::string server_name_of(std::span<const std::string> command) {
-  for (const std::string& word : command) {
+std::span<const std::string> without_arguments(std::span<const std::string> command) {
+  std::size_t size = 0;
+  while (size < command.size()) {
+    const std::string& word = command[size];
     // Any other option may have a value, which could be taken for the name.
-    if (word == "-y" || word == "--yes" || word == "-m" || word == "-u" || word == "-q") continue;
-    const std::string_view name = stem_of_word(word);
-    if (word.starts_with('-') || !is_server_name(name)) break;
-    if (!only_launches(name)) return std::string(name);
+    const bool is_flag =
+        word == "-y" || word == "--yes" || word == "-m" || word == "-u" || word == "-q";
+    if (!is_flag && size > 0 && (word.starts_with('-') || contains(word, "://"))) break;
+    ++size;
+    if (!is_flag && !only_launches(stem_of_word(word))) break;
   }
-  return "";
+  return command.first(size);
+}
+
+std::string server_name_of(std::span<const std::string> command) {
+  if (command.empty()) return "";
+  const std::string_view name = stem_of_word(without_arguments(command).back());
+  const bool tells = is_server_name(name) && !only_launches(name) && !is_too_common(name);
+  return tells ? std::string(name) : "";
 }
 
 }  // namespace egret::cli

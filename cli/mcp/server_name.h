@@ -13,4 +13,7 @@ bool is_server_name(std::string_view name);
 // `npx -y @acme/server-git@2 .`. Empty if the command gives none.
 std::string server_name_of(std::span<const std::string> command);
 
+// The words up to what the command launches. A server is often given its key after those.
+std::span<const std::string> without_arguments(std::span<const std::string> command);
+
 }  // namespace egret::cli

@@ -122,6 +122,11 @@ bool machine_has_base() {
 
 // Its `upstream` opens ways out, as a project's does, and nobody has signed it.
 Status check_second_base(const BasePolicy& machines, const BasePolicy& second) {
+  // With prices of nothing, no `max_cost` would ever be reached.
+  if (!machines.file.policy.limits.prices.empty() && !second.file.policy.limits.prices.empty()) {
+    return second.file.document["limits"]["prices"].error(
+        fmt::format("{} sets the prices; remove these", machines.name()));
+  }
   const config::Node upstream = second.file.document["upstream"];
   if (machines.signers.empty() || upstream.is_blank())
     return check_project_settings(machines, second.file);

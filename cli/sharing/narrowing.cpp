@@ -34,6 +34,11 @@ void narrow_the_rest(PolicyFile& own, const PolicyFile& base) {
   own.audit.sync = std::max(own.audit.sync, base.audit.sync);
   own.audit.rotate = std::min(own.audit.rotate, base.audit.rotate);
   append_all(own.sandbox.hidden, base.sandbox.hidden);
+  // The project chooses its workspace, which need not be its policy's folder.
+  for (const Path& entry : base.sandbox.hidden) {
+    if (own.path && entry.is_relative())
+      own.sandbox.hidden.push_back(own.path->parent_path() / entry);
+  }
   if (!base.sandbox.hidden.empty()) own.sandbox_outline += base.sandbox_outline;
   append_all(own.files, base.files);
   append_all(own.warnings, base.warnings);

@@ -74,6 +74,12 @@ Result<std::set<std::string_view>> read_project_settings(const PolicyFile& base)
                                                      "approval.ntfy"};
   const config::Node section = base.document["project_settings"];
   EGRET_TRY(section.expect_keys(keys));
+  if (section.is_map()) {
+    EGRET_ASSIGN(const auto entries, section.entries());
+    for (const config::Entry& entry : entries) {
+      if (entry.value.is_blank()) return entry.key.error("this has no value; write allow or deny");
+    }
+  }
 
   // A ceiling that lists tunnels says itself which there may be.
   const auto is_tunnel = [](const policy::Rule& rule) {

@@ -22,6 +22,7 @@ struct Snapshot {
   Path named_as;                  // The policy's path before links in its folder were followed.
   std::string bytes;              // The policy itself, to show later what changed.
   std::map<Path, std::string> included;  // The same for those of `files` that it includes.
+  bool is_whole = false;                 // No file that it refers to is still unread.
 
   const Path& path() const { return files.at(0).path; }
 };

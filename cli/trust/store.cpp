@@ -53,6 +53,18 @@ Reason about(const Path& file, std::string_view what) {
   return fmt::format("{} {}", printable(file.native()), what);
 }
 
+// With no file changed, only a link can have taken one away, and its `deny` rules with it.
+Reason find_lost_file(const Snapshot& now, const std::optional<Record>& record) {
+  if (!record || !now.is_whole) return std::nullopt;
+  const std::vector<FileDigest>& before = record->snapshot.files;
+  const auto is_in = [](const std::vector<FileDigest>& files) {
+    return [&files](const FileDigest& file) { return std::ranges::count(files, file) > 0; };
+  };
+  const auto lost = std::ranges::find_if_not(before, is_in(now.files));
+  if (lost == before.end() || !std::ranges::all_of(now.files, is_in(before))) return std::nullopt;
+  return about(lost->path, "was part of the policy when it was trusted, and is not now");
+}
+
 Reason distrust_discovered(const Snapshot& now, const std::optional<Record>& record) {
   if (!record || record->standing != Standing::trusted) return about(now.path(), "is not trusted");
   for (const FileDigest& file : now.files) {
@@ -116,6 +128,7 @@ Status Store::save(const Snapshot& snapshot, Standing standing) const {
 
 Result<Reason> Store::reason_to_distrust(const Snapshot& now, bool discovered) const {
   EGRET_ASSIGN(const auto record, find(now.path()));
+  if (Reason lost = find_lost_file(now, record)) return lost;
   if (discovered) return distrust_discovered(now, record);
   EGRET_ASSIGN(const WriteHistory writes, history());
   return distrust_named(now, record, writes);

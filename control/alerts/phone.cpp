@@ -21,19 +21,12 @@ vault::Url reply_url(const Outlet& outlet) {
   return {outlet.url.destination, outlet.url.target + outlet.reply_topic()};
 }
 
-// ntfy takes 4 KiB of message, and makes a file of more.
-std::string shortened(std::string text, std::size_t size) {
-  if (text.size() <= size) return text;
-  while (size > 0 && (text[size] & 0xC0) == 0x80) --size;
-  return text.substr(0, size) + "…";
-}
-
 std::string prompt_text(const audit::Event& prompt) {
   constexpr std::size_t longest_part = 800;
   std::string text;
   const auto add = [&text](std::string_view label, std::string_view value) {
     if (!value.empty())
-      text += fmt::format("{}{}\n", label, shortened(printable(value), longest_part));
+      text += fmt::format("{}{}\n", label, clipped(printable(value), longest_part));
   };
   add("", fmt::format("{} {}", prompt.text("method"), prompt.text("url")));
   add("A header makes it act as: ", fmt::to_string(fmt::join(prompt.texts("other_methods"), ", ")));
@@ -54,7 +47,8 @@ audit::Event ntfy_message(const Outlet& outlet, std::string title, std::string_v
   audit::Event message;
   message.set("topic", outlet.topic);
   message.set("title", std::move(title));
-  message.set("message", shortened(std::string(text), 3500));
+  // ntfy takes 4 KiB of message, and makes a file of more.
+  message.set("message", clipped(text, 3500));
   message.set("priority", priority);
   return message;
 }

@@ -29,6 +29,7 @@ class Subjects {
 
 inline constexpr std::size_t max_acts = 20'000;  // In one request.
 inline constexpr std::size_t max_act_name_bytes = 4096;
+inline constexpr std::size_t max_act_names_bytes = std::size_t{4} << 20;  // All together.
 
 struct Act {
   enum class Kind : std::uint8_t {
@@ -51,8 +52,12 @@ struct Act {
   Kind kind = Kind::fetch;
   std::string name;
   const boost::json::value* arguments = nullptr;  // A tool's, while its message is being judged.
+  std::size_t times = 1;                          // In a ruling: how often the request does it.
 
   Subject subject() const;
+
+  // Whether any `allow` rule about its endpoint allows it.
+  bool comes_with_endpoint() const { return kind == Kind::fetch || kind == Kind::session; }
 
   // As the log has it: `fetch`, `push:refs/heads/main`, `tool:read_file`.
   std::string text() const;

@@ -22,6 +22,17 @@ std::optional<double> decimal_in(std::string_view text) {
   return number;
 }
 
+// To a restriction, `05` and `5.0` are 5.
+bool value_matches(std::string_view pattern, std::string_view value, Effect effect) {
+  if (pattern_matches(pattern, value, effect)) return true;
+  const auto wanted = effect == Effect::restrict ? decimal_in(pattern) : std::nullopt;
+  if (!wanted) return false;
+  value = trim(value);
+  if (value.starts_with('+')) value.remove_prefix(1);
+  while (value.size() > 1 && value[0] == '0' && is_digit(value[1])) value.remove_prefix(1);
+  return decimal_in(value) == wanted;
+}
+
 // What cannot be placed for certain is outside for a grant, and inside for a restriction.
 bool lies_under(std::string_view folder, std::string_view path, Effect effect) {
   const bool is_rooted = folder.starts_with('/');
@@ -45,7 +56,10 @@ class Tally {
   Tally(const Condition& condition, Effect effect) : condition_(condition), effect_(effect) {}
 
   void add_value(std::string_view value) { add(condition_.holds_for(value, effect_)); }
-  void add_structure() { add(!condition_.must_be_absent && !condition_.tests_value()); }
+  // Some servers find a value within an object, or take one for a query.
+  void add_structure() {
+    add(!condition_.must_be_absent && (!condition_.tests_value() || effect_ == Effect::restrict));
+  }
   void add_absence() { add(condition_.may_be_absent || condition_.must_be_absent); }
 
   bool holds() {
@@ -176,7 +190,9 @@ bool pattern_matches(std::string_view pattern, std::string_view text, Effect eff
 
 bool may_climb(std::string_view path) {
   const std::string decoded = percent_decode(percent_decode(path));
-  const auto climbs = [](std::string_view part) { return part.substr(0, part.find(';')) == ".."; };
+  const auto climbs = [](std::string_view part) {
+    return trim(part.substr(0, part.find_first_of(";?#"))) == "..";
+  };
   return contains(decoded, "\\") || std::ranges::any_of(decoded, is_control) ||
          std::ranges::any_of(split(decoded, '/'), climbs);
 }
@@ -188,8 +204,8 @@ bool Condition::tests_value() const {
 bool Condition::holds_for(std::string_view value, Effect effect) const {
   if (must_be_absent) return false;
   const Effect opposite = effect == Effect::grant ? Effect::restrict : Effect::grant;
-  const auto is_wanted = [&](const auto& one) { return pattern_matches(one, value, effect); };
-  const auto is_barred = [&](const auto& one) { return pattern_matches(one, value, opposite); };
+  const auto is_wanted = [&](const auto& one) { return value_matches(one, value, effect); };
+  const auto is_barred = [&](const auto& one) { return value_matches(one, value, opposite); };
   const auto holds_it = [&](const auto& folder) { return lies_under(folder, value, effect); };
   if (!is.empty() && std::ranges::none_of(is, is_wanted)) return false;
   if (std::ranges::any_of(is_not, is_barred)) return false;
@@ -223,9 +239,10 @@ bool Conditions::hold_for_query(std::string_view parameters) const {
       if (lenient_name(parameter.name) != wanted) continue;
       is_certain |= parameter.certain && parameter.name == condition.name;
       tally.add_value(form_decode(parameter.value));
-      // Most servers do not end a value at `;`.
-      const std::string_view rest(parameter.value.data(), parameters.data() + parameters.size());
-      tally.add_value(form_decode(rest.substr(0, rest.find('&'))));
+      if (parameter.certain) {  // Most servers do not end a value at `;`.
+        const std::string_view rest(parameter.value.data(), parameters.data() + parameters.size());
+        tally.add_value(form_decode(rest.substr(0, rest.find('&'))));
+      }
       if (contains(parameter.value, "+") && effect_ == Effect::restrict)
         tally.add_value(percent_decode(parameter.value));
     }

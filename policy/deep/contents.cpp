@@ -5,6 +5,21 @@
 #include "http/grpc.h"
 
 namespace egret::policy {
+namespace {
+
+// A server that does not know the coding reads the bytes as they are. So they must start as no JSON
+// and no git packet can. Brotli and bare deflate have no mark of their own, and can start as both.
+bool bears_mark_of(http::Coding coding, std::string_view body) {
+  switch (coding) {
+    case http::Coding::gzip: return body.starts_with("\x1F\x8B");
+    case http::Coding::deflate: return body.starts_with('x');  // zlib's usual header.
+    case http::Coding::zstd: return body.starts_with("\x28\xB5\x2F\xFD");
+    case http::Coding::brotli: break;
+  }
+  return false;
+}
+
+}  // namespace
 
 Result<const http::Headers*> Contents::headers() const {
   if (message_.extent == Message::Body::logged)
@@ -47,6 +62,8 @@ Result<std::string_view> Contents::decode() {
   }
   EGRET_ASSIGN(const auto coding, http::coding_of(*fields));
   if (!coding) return message_.body;
+  if (!bears_mark_of(*coding, message_.body))
+    return error("it is compressed, and not plainly as gzip, zlib or zstd");
   const auto keep = [this](std::string_view piece) -> Status {
     if (decoded_.size() + piece.size() > max_decoded_bytes)
       return error("it decodes to more than {} MiB", max_decoded_bytes >> 20);

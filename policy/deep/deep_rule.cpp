@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "policy/wildcard.h"
 
@@ -15,15 +16,34 @@ bool ref_matches(std::string_view pattern, std::string_view ref, Effect effect) 
   return wildcard_matches(Pieces(pattern, '/'), Pieces(ref, '/'), std::string_view("**"), same);
 }
 
+// As a lenient server finds it: `file://localhost/./%65tc//a` is `file:/etc/a`.
+std::string plain_uri(std::string_view uri) {
+  const std::string decoded = percent_decode(uri);
+  std::vector<std::string_view> parts;
+  for (const std::string_view part : split(decoded, '/')) {
+    const bool is_own_host = parts.size() == 1 && iequals(part, "localhost");
+    if (!part.empty() && part != "." && !is_own_host) parts.push_back(part);
+  }
+  return fmt::to_string(fmt::join(parts, "/"));
+}
+
+bool uri_matches(std::string_view pattern, std::string_view uri, Effect effect) {
+  if (may_climb(uri)) return effect == Effect::restrict;
+  if (pattern_matches(pattern, uri, effect)) return true;
+  if (effect == Effect::grant) return false;
+  const std::string wanted = plain_uri(pattern);
+  return pattern_matches(wanted, plain_uri(uri), effect) ||
+         pattern_matches(wanted, plain_uri(uri.substr(0, uri.find_first_of("?#"))), effect);
+}
+
 bool act_name_matches(std::string_view pattern, const Act& act, Effect effect) {
   // An upload's ref is only its client's word, and the push that follows is judged too.
   if (act.kind == Act::Kind::lfs_upload && act.name.empty())
     return effect == Effect::grant || pattern == "refs/**";
   if (act.subject() == Subject::git) return ref_matches(pattern, act.name, effect);
   if (pattern == "*") return true;
-  const bool is_uncertain =
-      act.kind == Act::Kind::resource ? may_climb(act.name) : act.name.empty();
-  return is_uncertain ? effect == Effect::restrict : pattern_matches(pattern, act.name, effect);
+  if (act.kind == Act::Kind::resource) return uri_matches(pattern, act.name, effect);
+  return act.name.empty() ? effect == Effect::restrict : pattern_matches(pattern, act.name, effect);
 }
 
 // The items that name the act. Who may not push to a ref may not delete it either.
@@ -42,7 +62,7 @@ std::vector<const ActPattern*> patterns_naming(const DeepRule& rule, const Act& 
 
 bool covers_unnamed(const DeepRule& rule, const Act& act) {
   return rule.effect == Effect::grant && rule.endpoint == act.subject() &&
-         (act.kind == Act::Kind::fetch || act.kind == Act::Kind::session);
+         act.comes_with_endpoint();
 }
 
 }  // namespace

@@ -122,13 +122,22 @@ class Docket::Weighing {
       if (!covers && bearing.rule->effect == Effect::restrict) return covers.error();
       if (!covers) near_miss_.unread = covers.error();
       if (!covers || !*covers) continue;
-      const bool is_its_own = act != nullptr || bearing.rule->names.empty();
-      if (is_its_own && std::ranges::count(concerned_, bearing.rule) == 0)
-        concerned_.push_back(bearing.rule);
+      note_use(*bearing.rule, act);
       if (first == nullptr) first = &bearing;
     }
     if (first != nullptr) near_miss_ = earlier;
     return first;
+  }
+
+  // For rates. A batch is no way round one, and a handshake does not spend a tool's.
+  void note_use(const DeepRule& rule, const Act* act) {
+    const bool is_named = act != nullptr && !act->comes_with_endpoint();
+    if (!is_named && !rule.names.empty()) return;
+    const bool is_call =
+        is_named && (act->kind == Act::Kind::tool || act->kind == Act::Kind::mutation);
+    const bool is_new = !uses_.contains(&rule);
+    const std::size_t calls = uses_[&rule] += is_call ? 1 : 0;
+    if (is_new || (is_call && calls > 1)) concerned_.push_back(&rule);
   }
 
   Result<Decision> decide_request() {
@@ -172,6 +181,7 @@ class Docket::Weighing {
   const Docket& docket_;
   Contents& contents_;
   std::map<const DeepRule*, Result<bool>> conditions_;
+  std::map<const DeepRule*, std::size_t> uses_;  // How many calls each has covered.
   std::vector<const DeepRule*> concerned_;
   NearMiss near_miss_;
   Ruling ruling_;

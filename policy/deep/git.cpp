@@ -1,6 +1,7 @@
 #include "policy/deep/git.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "policy/path_readings.h"
@@ -9,6 +10,10 @@ namespace egret::policy {
 namespace {
 
 constexpr std::size_t packet_header_size = 4;
+
+constexpr std::array signature_starts{
+    "-----BEGIN PGP SIGNATURE-----", "-----BEGIN PGP MESSAGE-----",
+    "-----BEGIN SIGNED MESSAGE-----", "-----BEGIN SSH SIGNATURE-----"};
 
 GitService git_service_in(std::string_view reading, bool only_reads) {
   std::string path = to_lower(reading);
@@ -66,18 +71,22 @@ class PushReader {
       line = line.substr(0, end);
     }
     if (line.starts_with("shallow ")) return {};
+    if (is_signed_ || (line == "push-cert" && !commands_.acts.empty()))
+      return malformed_certificate();
     if (line != "push-cert") return add(line);
-    part_ = Part::header;
+    is_signed_ = true;
+    part_ = Part::version;
     return {};
   }
 
   Result<PushCommands> finish() {
-    if (part_ != Part::plain) return malformed_certificate();
+    if (part_ != Part::plain || (is_signed_ && commands_.acts.empty()))
+      return malformed_certificate();
     return std::move(commands_);
   }
 
  private:
-  enum class Part { plain, header, commands, signature };
+  enum class Part { plain, version, header, commands, signature };
 
   static Error malformed_certificate() { return error("its push certificate is malformed"); }
 
@@ -87,14 +96,20 @@ class PushReader {
     return {};
   }
 
-  // git joins the packets, and takes the last signature's start for the commands' end. With one
-  // line in each packet and one signature, it finds the commands that this does.
+  // git joins the packets, and finds the commands between the first "\n\n" and the last signature's
+  // start. With one line in each packet, a first line that is not empty and one signature, it finds
+  // those that this does.
   Status take_signed(std::string_view line) {
     if (line.find_first_of({"\n\0", 2}) != line.size() - 1 || !line.ends_with('\n'))
       return malformed_certificate();
     line.remove_suffix(1);
     const bool begins_signature = line.starts_with("-----BEGIN ");
-    if (begins_signature || line == "push-cert-end") {
+    if (begins_signature && std::ranges::count(signature_starts, line) == 0)
+      return malformed_certificate();
+    if (part_ == Part::version) {
+      if (line != "certificate version 0.1") return malformed_certificate();
+      part_ = Part::header;
+    } else if (begins_signature || line == "push-cert-end") {
       if (part_ != (begins_signature ? Part::commands : Part::signature))
         return malformed_certificate();
       part_ = begins_signature ? Part::signature : Part::plain;
@@ -108,7 +123,36 @@ class PushReader {
 
   PushCommands commands_;
   Part part_ = Part::plain;
+  bool is_signed_ = false;
 };
+
+bool lies_in_forge_api(std::string_view reading) {
+  const std::string path = to_lower(reading);
+  const auto at = path.find("/api/v");
+  const std::string_view rest = std::string_view(path).substr(std::min(at, path.size()));
+  return rest.size() > 7 && is_digit(rest[6]) && rest[7] == '/';
+}
+
+// A forge's API has routes that end in a name of the caller's choice, such as the one that creates
+// a file. A repository with a wildcard matches those too.
+Status check_comes_from_git(const Contents& contents) {
+  const Message& message = contents.message();
+  const std::string_view method = message.query.method;
+  if (method == "GET" || method == "HEAD") return {};
+  const auto readings = readings_of(message.query.path, Effect::restrict);
+  if (!readings || std::ranges::any_of(*readings, lies_in_forge_api))
+    return error("it is for a forge's API, and not for git");
+  if (method != "POST" || message.extent == Message::Body::logged) return {};
+  EGRET_ASSIGN(const std::string type, contents.media_type());
+  const bool is_lfs = type == "application/vnd.git-lfs+json";
+  const bool is_git = type == "application/x-git-upload-pack-request" ||
+                      type == "application/x-git-receive-pack-request";
+  if (!is_git && !is_lfs && !contents.is_empty()) return error("its Content-Type is not git's");
+  const bool takes_query = is_lfs && git_service_of(message.query) == GitService::lfs_write;
+  if (!message.parameters.empty() && !takes_query)
+    return error("it has a query, which git does not send there");
+  return {};
+}
 
 Result<Act> lfs_batch_act(Contents& contents) {
   EGRET_ASSIGN(const Json* batch, contents.declared_json());
@@ -173,6 +217,7 @@ bool PushCommandsEnd::operator()(std::string_view start) {
 }
 
 Result<std::vector<Act>> git_acts(Contents& contents) {
+  EGRET_TRY(check_comes_from_git(contents));
   const GitService service = git_service_of(contents.message().query);
   if (service == GitService::lfs_write) return std::vector<Act>{{Act::Kind::lfs_upload}};
   if (service == GitService::lfs_batch) {

@@ -1,6 +1,7 @@
 #include "policy/deep/judge.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/text.h"
@@ -42,6 +43,13 @@ bool may_call_model(const Query& query, bool has_body) {
          is_model_path(query.path);
 }
 
+// The older transport's stream has only its usual path to tell it from others.
+bool may_be_mcp(const Query& query, const http::Headers& headers, std::uint64_t size) {
+  if (size > 0) return contains(headers.find("content-type").value_or(""), "json");
+  return query.method == "GET" && query.path.ends_with("/sse") &&
+         contains(headers.find("accept").value_or(""), "text/event-stream");
+}
+
 // What `mode: observe` reads a request as though no rule needs that, so that rules can be drafted
 // from the log.
 Subjects sniffed_subjects(const Policy& policy, const Query& query, const http::Headers& headers,
@@ -55,9 +63,7 @@ Subjects sniffed_subjects(const Policy& policy, const Query& query, const http::
     subjects.add(Subject::git);
   } else if (is_small && to_lower(query.path).ends_with("graphql")) {
     subjects.add(Subject::graphql);
-  } else if (is_small && size != 0 && !is_model_path(query.path) &&
-             (headers.find("mcp-protocol-version") ||
-              contains(headers.find("accept").value_or(""), "text/event-stream"))) {
+  } else if (is_small && !is_model_path(query.path) && may_be_mcp(query, headers, *size)) {
     subjects.add(Subject::mcp);
   }
   return subjects;
@@ -89,20 +95,28 @@ Result<std::vector<Act>> read_acts(Contents& contents, Subjects needed, Subjects
     if (!is_needed && !sniffed.has(subject)) continue;
     auto some = read_acts_of(subject, contents, needed.has(Subject::model));
     if (!some && is_needed) return some;
-    if (some) std::ranges::move(*some, std::back_inserter(acts));
+    if (some && (is_needed || subject != Subject::mcp || is_surely_mcp(contents, *some)))
+      std::ranges::move(*some, std::back_inserter(acts));
   }
   if (acts.size() > max_acts) return error("it does more than {} things at once", max_acts);
-  const auto is_long = [](const Act& act) { return act.name.size() > max_act_name_bytes; };
-  if (std::ranges::any_of(acts, is_long))
-    return error("it has a name of more than {} bytes", max_act_name_bytes);
+  std::size_t bytes = 0;
+  for (const Act& act : acts) {
+    if (act.name.size() > max_act_name_bytes)
+      return error("it has a name of more than {} bytes", max_act_name_bytes);
+    bytes += act.name.size();
+  }
+  if (bytes > max_act_names_bytes)
+    return error("it has more than {} MiB of names", max_act_names_bytes >> 20);
   return acts;
 }
 
 std::vector<Act> each_once(const std::vector<Act>& acts) {
   std::vector<Act> distinct;
-  std::set<std::pair<Act::Kind, std::string_view>> seen;
+  std::map<std::pair<Act::Kind, std::string_view>, std::size_t> places;
   for (const Act& act : acts) {
-    if (seen.emplace(act.kind, act.name).second) distinct.push_back({act.kind, act.name});
+    const auto [place, is_new] = places.try_emplace({act.kind, act.name}, distinct.size());
+    if (is_new) distinct.push_back({act.kind, act.name, nullptr, 0});
+    ++distinct[place->second].times;
   }
   return distinct;
 }
@@ -139,6 +153,18 @@ Dockets dockets_for(const Policy& policy, const McpServer& server) {
 }
 
 }  // namespace
+
+void Ruling::take_in(const Ruling& other) {
+  read_as.add(other.read_as);
+  std::set<std::string> known_acts;
+  for (const Act& act : acts) known_acts.insert(act.text());
+  std::ranges::copy_if(other.acts, std::back_inserter(acts),
+                       [&known_acts](const Act& act) { return !known_acts.contains(act.text()); });
+  const std::set known_rules(decision.deep_rules.begin(), decision.deep_rules.end());
+  std::ranges::copy_if(
+      other.decision.deep_rules, std::back_inserter(decision.deep_rules),
+      [&known_rules](const DeepRule* rule) { return !known_rules.contains(rule); });
+}
 
 bool may_look_deeper(const Policy& policy, const Query& query, bool has_body) {
   const auto is_about_host = [&host = query.destination.host](const Policy& one) {

@@ -29,6 +29,9 @@ struct Ruling {
   // False if a logged request lacks what a rule must see. The decision is then to deny.
   bool is_certain = true;
 
+  // Adds what a ruling found that is no stricter, on the same request by another method.
+  void take_in(const Ruling& other);
+
   // For a WebSocket's upgrade: whether each of its client's messages must be judged too.
   bool reads_frames() const {
     return read_as.has(Subject::model) || read_as.has(Subject::provider_tool);

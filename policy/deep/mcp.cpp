@@ -124,7 +124,11 @@ Status check_repeated_names(const http::Headers& headers, const Json& message,
 }  // namespace
 
 Result<std::vector<Act>> mcp_acts(Contents& contents) {
-  if (contents.is_empty()) return std::vector<Act>{{ActKind::session}};
+  if (contents.is_empty()) {
+    std::vector<Act> acts{{ActKind::session}};
+    EGRET_TRY(check_repeated_names(contents.message().headers, Json(), acts));
+    return acts;
+  }
   EGRET_ASSIGN(const Json* body, contents.declared_json());
   std::vector<Act> acts;
   if (const auto* batch = body->if_array(); batch != nullptr && !batch->empty()) {
@@ -134,6 +138,14 @@ Result<std::vector<Act>> mcp_acts(Contents& contents) {
   }
   EGRET_TRY(check_repeated_names(contents.message().headers, *body, acts));
   return acts;
+}
+
+bool is_surely_mcp(Contents& contents, const std::vector<Act>& acts) {
+  if (contents.is_empty()) return true;
+  const auto body = contents.json();
+  if (!body || std::ranges::count(acts, ActKind::extension, &Act::kind) > 0) return false;
+  const Json& first = (*body)->is_array() ? (*body)->get_array().front() : **body;
+  return first.get_object().contains("jsonrpc");
 }
 
 }  // namespace egret::policy

@@ -51,11 +51,15 @@ bool searches_web_at(std::string_view reading) {
 }
 
 bool takes_tools_at(std::string_view reading) {
-  constexpr std::array endings{"/v1/messages/batches", "/v1/conversations", "/v1beta/interactions",
-                               "/v1/interactions", "/cachedcontents"};
+  constexpr std::array endings{"/v1/messages/batches",    "/v1/messages/count_tokens",
+                               "/responses/input_tokens", ":counttokens",
+                               "/v1/conversations",       "/v1/interactions",
+                               "/v1beta/interactions",    "/cachedcontents"};
   const std::string path = to_lower(reading);
   return model_answers_at(path) || searches_web_at(path) ||
          std::ranges::any_of(endings, [&](const char* end) { return path.ends_with(end); }) ||
+         (path.starts_with("/v1") && path.ends_with("/interactions") &&
+          std::ranges::count(path, '/') == 2) ||
          (path.starts_with("/model/") && !model_named_in(reading).empty());
 }
 
@@ -70,7 +74,8 @@ std::string provider_word(std::string_view text) {
 std::string_view provider_tool_called(std::string_view word) {
   constexpr std::array searches{"xsearch",    "livesearch",       "browsersearch",
                                 "googlemaps", "searchparameters", "enablesearch"};
-  if (contains(word, "websearch") || word.starts_with("googlesearch") || is_among(searches, word))
+  if (contains(word, "websearch") || word == "novagrounding" || word.starts_with("googlesearch") ||
+      is_among(searches, word))
     return "web_search";
   if (contains(word, "webfetch") || word == "urlcontext" || word == "externalapi")
     return "web_fetch";
@@ -88,7 +93,7 @@ class ModelReader {
     if (name.starts_with("models/")) name.remove_prefix(name.find('/') + 1);
     acts_.push_back({Act::Kind::model, std::string(name)});
     const std::string lower = to_lower(name);
-    if (lower.ends_with(":online") || contains(lower, "-search-") ||
+    if (contains(lower, ":online") || contains(lower, "-search-") ||
         contains(lower, "deep-research")) {
       add_tool("web_search");
     }
@@ -99,9 +104,9 @@ class ModelReader {
   }
 
   Status read_call(const Json& call) {
-    constexpr std::array nested{"requests",  "request",  "params",
-                                "session",   "response", "setup",
-                                "extrabody", "google",   "generatecontentrequest"};
+    constexpr std::array nested{
+        "requests", "request",   "params", "session",    "response",
+        "setup",    "extrabody", "google", "toolconfig", "generatecontentrequest"};
     return for_each_member(call, [&](const std::string& key, const Json& value) -> Status {
       if (is_among(nested, key)) return read_call(value);
       if (key == "model" || key == "models" || key == "agent") return read_models(value, key);
@@ -147,17 +152,29 @@ class ModelReader {
       for (const Json& tool : *items) EGRET_TRY(read_tools(tool));
       return {};
     }
+    // OpenAI's search can be kept to its own cache.
+    const auto is_live = strict_member(tools, "external_web_access");
+    const bool stays_in_cache = is_live && *is_live != nullptr && **is_live == false;
     return for_each_member(tools, [&](const std::string& key, const Json& value) -> Status {
+      if (key == "model") return read_models(value, key);
+      if (key == "systemtool") return read_system_tool(value);
       if (key == "tools" || key == "retrieval" || key == "environment" || key == "container")
         return read_tools(value);
       if (key == "networkpolicy" && value != Json{{"type", "disabled"}}) add_tool("web_fetch");
       if (key != "type" && !is_unset(value)) add_tool(provider_tool_called(key));
       if (key != "type" || !value.is_string()) return {};
-      // OpenAI's search can be kept to its own cache.
-      EGRET_ASSIGN(const Json* is_live, strict_member(tools, "external_web_access"));
-      if (value != "web_search" || is_live == nullptr || *is_live != false)
+      if (value != "web_search" || !stays_in_cache)
         add_tool(provider_tool_called(provider_word(value.get_string())));
       return {};
+    });
+  }
+
+  // Bedrock's.
+  Status read_system_tool(const Json& tool) {
+    return for_each_member(tool, [this](const std::string& key, const Json& value) {
+      if (key == "name" && value.is_string())
+        add_tool(provider_tool_called(provider_word(value.get_string())));
+      return Status();
     });
   }
 
@@ -194,6 +211,8 @@ Status read_model_body(Contents& contents, bool must_name_model, ModelReader& re
   if (!must_name_model && is_no_providers_body(type, text)) return {};
   if (is_multipart(type, text)) return read_model_form(contents.message(), reader);
   EGRET_TRY(contents.media_type());
+  // Google also takes JSON in which a field is known by its place in a list.
+  if (contains(to_lower(declared), "proto")) return error("it is a protocol buffer");
   EGRET_ASSIGN(const Json* call, contents.json());
   return reader.read_call(*call);
 }
@@ -218,8 +237,10 @@ Result<std::vector<Act>> model_acts(Contents& contents, bool must_name_model) {
   const bool is_frame = message.extent == Message::Body::frame;
   const bool is_upgrade = message.query.method == "WEBSOCKET" && !is_frame;
   ModelReader reader;
-  if (contents.is_empty() && !is_upgrade) return reader.take_acts();
-  if (!is_upgrade) EGRET_TRY(read_model_body(contents, must_name_model, reader));
+  // Google takes a call's fields from the query too.
+  const bool has_body = !contents.is_empty();
+  if (!has_body && !is_upgrade && message.query.method != "POST") return reader.take_acts();
+  if (has_body && !is_upgrade) EGRET_TRY(read_model_body(contents, must_name_model, reader));
   if (is_frame) return reader.take_acts();
 
   for (const http::Parameter& parameter : http::parameters_of(message.parameters)) {
@@ -232,7 +253,7 @@ Result<std::vector<Act>> model_acts(Contents& contents, bool must_name_model) {
   }
   // Except in a realtime session, a WebSocket's messages name the model.
   const bool is_call = is_upgrade ? contains(to_lower(message.query.path), "/realtime")
-                                  : is_model_path(message.query.path);
+                                  : has_body && is_model_path(message.query.path);
   if (must_name_model && is_call && !reader.has_model()) reader.add_model("");
   return reader.take_acts();
 }

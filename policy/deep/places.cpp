@@ -37,7 +37,7 @@ Status add_place(std::vector<Rule>& rules, std::string_view methods, const Rule&
   return {};
 }
 
-Status add_repository(Places& places, const Rule& at, std::string_view path) {
+Status add_repository(Places& places, const Rule& at, std::string_view path, Effect effect) {
   if (path.ends_with(".git")) path.remove_suffix(std::string_view(".git").size());
   const std::string repository(path.empty() ? "/**" : path);
   for (const std::string_view suffix : {"", ".git"}) {
@@ -45,6 +45,12 @@ Status add_repository(Places& places, const Rule& at, std::string_view path) {
       const std::string whole = fmt::format("{}{}{}", repository, suffix, route.path);
       EGRET_TRY(add_place(places.exact, route.methods, at, whole, Effect::grant));
       EGRET_TRY(add_place(places.broad, "", at, whole, Effect::restrict));
+    }
+    // Many servers also give a repository away as plain files: git's dumb protocol.
+    for (const std::string_view file : {"/HEAD", "/objects/**"}) {
+      if (effect == Effect::grant) break;
+      const std::string whole = fmt::format("{}{}{}", repository, suffix, file);
+      EGRET_TRY(add_place(places.broad, "GET,HEAD", at, whole, effect));
     }
     if (repository.ends_with('*')) break;
   }
@@ -93,7 +99,7 @@ Result<Places> Places::of(Subject endpoint, std::string_view target, Effect effe
   while (path.ends_with('/')) path.pop_back();
   Places places{.text = at.text()};
   if (endpoint == Subject::git) {
-    EGRET_TRY(add_repository(places, at, path));
+    EGRET_TRY(add_repository(places, at, path, effect));
   } else {
     EGRET_TRY(add_endpoint(places, at, path,
                            endpoint == Subject::mcp ? "GET,POST,DELETE" : "GET,POST,OPTIONS"));

@@ -4,6 +4,8 @@
 #include <boost/json/monotonic_resource.hpp>
 #include <boost/json/value_stack.hpp>
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace egret::policy {
@@ -138,6 +140,16 @@ Result<Json> parse_json_once(std::string_view text, json::error_code& code) {
   return value;
 }
 
+// Servers that are made from protocol buffers take `forcePush` for `force_push`. A leading `_`
+// makes another name everywhere.
+std::string joined_key(std::string_view key) {
+  std::string word = folded_key(key);
+  const auto start =
+      static_cast<std::ptrdiff_t>(std::min(word.find_first_not_of('_'), word.size()));
+  word.erase(std::remove(word.begin() + start, word.end(), '_'), word.end());
+  return word;
+}
+
 }  // namespace
 
 Result<Json> parse_strict_json(std::string_view text) {
@@ -175,12 +187,12 @@ std::string folded_key(std::string_view key) {
 Result<const Json*> strict_member(const Json& value, std::string_view name) {
   const Json* found = nullptr;
   if (!value.is_object()) return found;
-  const std::string wanted = folded_key(name);
+  const std::string wanted = joined_key(name);
   for (const auto& member : value.get_object()) {
     const std::string_view key = member.key();
     if (key == name) {
       found = &member.value();
-    } else if (key.size() >= wanted.size() && folded_key(key) == wanted) {
+    } else if (key.size() >= wanted.size() && joined_key(key) == wanted) {
       return error(R"(its JSON has a key that a server might take for "{}")", name);
     }
   }

@@ -20,7 +20,7 @@ bool fits_short_form(std::string_view name) {
 std::string rule_naming(std::string place, const std::vector<Act>& acts) {
   std::map<Act::Kind, std::vector<std::string_view>> names;
   for (const Act& act : acts) {
-    if (act.kind == Act::Kind::fetch || act.kind == Act::Kind::session) continue;
+    if (act.comes_with_endpoint()) continue;
     if (!fits_short_form(act.name)) return "";
     names[act.kind == Act::Kind::lfs_upload ? Act::Kind::push : act.kind].push_back(act.name);
   }

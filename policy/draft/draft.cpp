@@ -100,10 +100,12 @@ class Remainder {
 };
 
 void append_draft_item(std::string& text, const DraftItem& item) {
+  const std::string_view remark = !item.support.was_denied ? ""
+                                  : item.needs_review ? "  # was denied; its body was not searched"
+                                                      : "  # was denied";
   for (const std::string& line : item.lines) {
     const bool is_first = &line == item.lines.data();
-    text += fmt::format("  {} {}{}\n", is_first ? '-' : ' ', line,
-                        is_first && item.support.was_denied ? "  # was denied" : "");
+    text += fmt::format("  {} {}{}\n", is_first ? '-' : ' ', line, is_first ? remark : "");
   }
 }
 

@@ -15,8 +15,7 @@ namespace egret::policy {
 namespace {
 
 bool needs_no_name(const Act& act) {
-  return act.kind == Act::Kind::fetch || act.kind == Act::Kind::session ||
-         (act.kind == Act::Kind::lfs_upload && act.name.empty());
+  return act.comes_with_endpoint() || (act.kind == Act::Kind::lfs_upload && act.name.empty());
 }
 
 // Whether a list can name this act and no other.
@@ -27,8 +26,7 @@ bool is_nameable(const Act& act) {
   const bool is_resource = act.kind == Act::Kind::resource;
   if (act.kind == Act::Kind::extension || name.empty() || name.size() > longest ||
       trim(name) != name || printable(name) != name || contains(name, "*") ||
-      (is_resource ? may_climb(name) : contains(name, ",")) ||
-      config::kind_of_unmistakable_secret(name)) {
+      (is_resource ? may_climb(name) : contains(name, ",")) || config::kind_of_secret(name)) {
     return false;
   }
   if (act.subject() == Subject::git) {
@@ -191,6 +189,7 @@ Services::Service* Services::model_route_for(const LoggedCall& call) {
   Service* service = service_named(key);
   if (service == nullptr) return nullptr;
   *service = {.host = call.destination.host, .is_in_use = true};
+  service->head.needs_review = true;  // No preset says that a model is what answers there.
   service->head.add_value("host", *origin);
   service->head.add_list("methods", {call.method});
   service->head.add_list("paths", {*literal});
@@ -237,7 +236,7 @@ std::vector<DraftItem> Services::items() const {
       continue;
     }
     // Two items, so that the one for review can be removed alone.
-    DraftItem reads{service.head.lines, false, service.reads};
+    DraftItem reads{service.head.lines, service.head.needs_review, service.reads};
     DraftItem writes{service.head.lines, true, service.writes};
     for (const auto& [kind, names] : service.names) {
       if (kind == Act::Kind::model && service.has_unread_model) continue;
@@ -250,6 +249,8 @@ std::vector<DraftItem> Services::items() const {
     const bool has_writes = writes.lines.size() > bare;
     const bool adds_nothing =
         has_writes && reads.lines.size() == bare && !service.head.lines.front().starts_with("git:");
+    if (service.has_unread_model && service.names.contains(Act::Kind::model))
+      reads.lines.emplace_back("# No `models`, since the log lacks the model of one call.");
     if (!adds_nothing) items.push_back(std::move(reads));
     if (has_writes) items.push_back(std::move(writes));
   }

@@ -106,10 +106,8 @@ bool Expectation::is_met_by(const Decision& decision) const {
   return decision.verdict == verdict && (reason.empty() || decision.reason == reason);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): there are only a few bases.
 Policy as_enforced(Policy policy) {
   if (policy.mode == Mode::observe) policy.mode = Mode::enforce;
-  if (policy.base) policy.base = std::make_shared<const Policy>(as_enforced(*policy.base));
   return policy;
 }
 

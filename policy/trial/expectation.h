@@ -22,7 +22,7 @@ struct Expectation {
 };
 
 // The policy as it will be once it no longer observes. Under `mode: observe` no test of `no_rule`
-// could pass, and every test of `allow` would.
+// could pass, and every test of `allow` would. A base stays as its administrator has it.
 Policy as_enforced(Policy policy);
 
 }  // namespace egret::policy

@@ -53,6 +53,12 @@ Ruling judge_remote_again(const Policy& policy, const LoggedCall& call) {
 Ruling judge_again(const Policy& policy, const LoggedCall& call) {
   Ruling ruling = call.local_server ? judge_local_again(policy, *call.local_server, call.acts)
                                     : judge_remote_again(policy, call);
+  for (const std::string& method : call.other_methods) {
+    LoggedCall overridden = call;
+    overridden.method = method;
+    Ruling other = judge_remote_again(policy, overridden);
+    if (other.decision.is_stricter_than(ruling.decision)) ruling = std::move(other);
+  }
   if (!call.has_acts && !ruling.read_as.empty())
     return cannot_tell("the log does not keep all that it does");
   return ruling;

@@ -18,6 +18,7 @@ struct LoggedCall {
   Carriage carriage = Carriage::http;
   std::optional<std::string> local_server;  // If set, none of the above is.
   std::vector<Act> acts;
+  std::vector<std::string> other_methods;  // From headers that override the method.
 
   // Each is false if the log shortened or concealed some of that part.
   bool has_host = true;

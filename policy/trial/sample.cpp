@@ -177,7 +177,8 @@ Ruling Sample::judge(const Policy& policy) const {
   for (const http::Field field : headers_) {
     if (!http::overrides_method(field.name)) continue;
     Ruling other = judge_as(to_upper(field.value), policy);
-    if (other.decision.is_stricter_than(ruling.decision)) ruling = std::move(other);
+    if (other.decision.is_stricter_than(ruling.decision)) std::swap(ruling, other);
+    ruling.take_in(other);
   }
   if (ruling.acts.empty() && !body_.empty())
     ruling.acts = judge_as(request_.method, Policy{.mode = Mode::observe}).acts;

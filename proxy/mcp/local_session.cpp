@@ -116,8 +116,8 @@ std::optional<Denial> LocalSession::judge(Request& request) const {
 std::optional<Denial> LocalSession::spend(const Request& request, bool counts) const {
   std::vector<const policy::Rate*> rates;
   for (const policy::Rate& rate : request.agent->policy.rates) {
-    if (rate.deep_rule && rate.applies_to(request.query(), request.decision))
-      rates.push_back(&rate);
+    if (rate.deep_rule)
+      rates.insert(rates.end(), rate.uses(request.query(), request.decision), &rate);
   }
   return counts ? oversight_->spending.admit(rates, request.body->size())
                 : oversight_->spending.objection(rates, request.body->size());
@@ -128,13 +128,13 @@ void LocalSession::from_client(std::string_view line, bool is_whole) {
   if (is_whole && trim(line).empty()) return;
   Request request = request_for(line);
   if (!is_whole) return refuse(request, {"body_too_large", over_the_limit(), 413});
+  if (!held_.empty()) cancel_held(cancelled_id(line));
   auto denial = judge(request);
   if (!denial && request.decision.asks()) {
     request.approval = oversight_->approvals.standing_answer(scope_of(request)).value_or("");
     if (request.approval.empty()) denial = hold(request);
     if (request.approval.empty() && !denial) return;
   }
-  if (!held_.empty()) cancel_held(cancelled_id(line));
   release(std::move(request), std::move(denial));
 }
 
@@ -272,9 +272,16 @@ void LocalSession::from_server(std::string_view line, bool is_whole) {
     const std::string notice =
         fmt::format("egret withheld a message from {}, because {}", target_, cause);
     oversight_->news->post_notice(agent_->name, notice);
-    return Callers::of_responses(line).error(reason, printable(notice) + ".");
+    // Whichever side waits for it is told.
+    const std::string message = printable(notice) + ".";
+    if (const Callers asking = Callers::of_requests(line); asking.is_whole && !asking.ids.empty())
+      ways_.to_server(asking.error(reason, message));
+    if (const Callers waiting = Callers::of_responses(line);
+        !waiting.is_whole || !waiting.ids.empty()) {
+      ways_.to_client(waiting.error(reason, message));
+    }
   };
-  if (!is_whole) return ways_.to_client(withhold("body_too_large", over_the_limit()));
+  if (!is_whole) return withhold("body_too_large", over_the_limit());
 
   std::string text(line);
   // The client, too, must find one message where this finds one.
@@ -285,9 +292,9 @@ void LocalSession::from_server(std::string_view line, bool is_whole) {
   const Offer offer{*agent_, server, target_, policy::pins_tools(agent_->policy, server)};
   const auto screened =
       screening.search().is_idle() ? Result<bool>(false) : screening.screen(text, "response_body");
-  const auto edited =
-      screened ? offer.screen(text, findings) : withhold("dlp", screened.error().message);
+  const auto edited = screened ? offer.screen(text, findings) : std::nullopt;
   record_findings(findings);
+  if (!screened) return withhold("dlp", screened.error().message);
   ways_.to_client(edited ? *edited : text);
 }
 

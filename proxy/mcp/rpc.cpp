@@ -44,7 +44,10 @@ Callers Callers::of_responses(std::string_view text) { return callers_in(text, f
 std::string Callers::error(std::string_view reason, std::string_view message) const {
   std::string text;
   const auto add = [&](std::string_view id) {
-    if (!text.empty()) text += ',';
+    if (!text.empty()) {
+      text += ',';
+      message = "egret denied this batch; its first error says why.";
+    }
     JsonWriter json(text);
     json.text("jsonrpc", "2.0").raw("id", id);
     json.open("error").number("code", denied_code).text("message", message);

@@ -25,7 +25,8 @@ struct Callers {
   static Callers of_requests(std::string_view text);
   static Callers of_responses(std::string_view text);
 
-  // An error for each of them or, if there is none, one whose id is null. It is one line.
+  // An error for each of them or, if there is none, one whose id is null. It is one line, and only
+  // the first error has `message`.
   std::string error(std::string_view reason, std::string_view message) const;
 };
 

@@ -1,6 +1,7 @@
 #include "proxy/oversight/question.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "http/coding.h"
@@ -75,10 +76,7 @@ class Excerpts {
     std::string safe =
         search_.excerpt(text.substr(0, most_read), is_whole && text.size() <= most_read);
     safe = agent_.oversight->news->log().open(agent_.name).chain.concealed(safe);
-    if (safe.size() <= limits::preview_size) return safe;
-    std::size_t size = limits::preview_size;
-    while (size > limits::preview_size - 3 && (safe[size] & 0xC0) == 0x80) --size;
-    return safe.substr(0, size) + "…";
+    return clipped(safe, limits::preview_size);
   }
 
  private:
@@ -123,11 +121,13 @@ std::vector<std::string> preview_of_acts(const Request& request, Excerpts& excer
   constexpr std::size_t most = 50;
   std::vector<std::string> lines;
   if (!request.ruling) return lines;
+  std::set<std::string> seen;
   for (const auto* acts : {&request.ruling->refused, &request.ruling->acts}) {
     for (const policy::Act& act : std::span(*acts).first(std::min(acts->size(), most))) {
-      std::string line = excerpts.of(act.text());
-      if (lines.size() < most && std::ranges::count(lines, line) == 0)
-        lines.push_back(std::move(line));
+      if (lines.size() == most || !seen.insert(act.text()).second) continue;
+      // The preview of the body may end before the other calls of a batch.
+      lines.push_back((act.times > 1 ? fmt::format("{} times ", act.times) : "") +
+                      excerpts.of(act.text()));
     }
   }
   if (const std::size_t all = request.ruling->acts.size(); all > lines.size())

@@ -52,11 +52,8 @@ class Pipeline::Passage : public net::Link {
 
   // Admit, normalise, decide, and inspect unless that needs the body. None of these waits.
   std::optional<Denial> judge() {
-    // The head is copied as it is written out.
-    const std::size_t cost =
-        limits::request_cost + 2 * (request_.head.target.size() + request_.head.headers.bytes());
-    const bool has_room = claim_.resize(cost, Need::new_work);
-    may_reply_ = has_room || claim_.resize(cost, Need::connection);
+    const bool has_room = claim_.resize(cost(), Need::new_work);
+    may_reply_ = has_room || claim_.resize(cost(), Need::connection);
     if (const auto& flaw = client_.flaw()) {
       return flaw->too_large ? Denial{"head_too_large", flaw->message, 431}
                              : bad_request(flaw->message);
@@ -78,7 +75,7 @@ class Pipeline::Passage : public net::Link {
       if (request_.decision.denied() && first && !first->bytes.empty())
         request_.body = std::make_shared<const std::string>(first->bytes);  // For its findings.
       // A request that turns out to await approval needs its body after all.
-      auto denial = inspect(request_);
+      auto denial = inspect_within_share();
       if (denial || !request_.decision.asks() || !needs_body(request_)) return denial;
     }
     request_.agent->leaks.note_request_line(request_);  // For its record, if its body never comes.
@@ -95,6 +92,7 @@ class Pipeline::Passage : public net::Link {
     request_.agent->leaks.note_refusal(request_, denial);
     Reply reply = denial_reply(request_, denial);
     denial.status = reply.head.status;
+    may_reply_ = may_reply_ && claim_.resize(cost() + reply.body.size(), Need::connection);
     // The answer is the same whether or not the record could be written.
     static_cast<void>(co_await pipeline_.journal_.commit(log_.deny(denial)));
     if (!may_reply_) co_return;
@@ -114,7 +112,7 @@ class Pipeline::Passage : public net::Link {
       hold(std::move(*read));
       Pace& pace = pipeline_.share_.pace();
       while (pace.is_resting()) co_await pace.rest_ends();
-      if (auto denial = pace.count([this] { return inspect(request_); }))
+      if (auto denial = pace.count([this] { return inspect_within_share(); }))
         co_return co_await refuse(std::move(*denial));
       // A request that turns out to await approval needs the rest of its body after all.
       request_.is_body_due = !request_.body && request_.decision.asks() && needs_body(request_);
@@ -176,6 +174,22 @@ class Pipeline::Passage : public net::Link {
  private:
   const Request& request() const { return cleared_ ? cleared_->request() : request_; }
   net::Task<> revocation() { co_await revoked_.wait(); }
+
+  // The head is copied as it is written out.
+  std::size_t cost() const {
+    const http::RequestHead& head = request_.head;
+    return limits::request_cost + 2 * (head.target.size() + head.headers.bytes()) +
+           request_.weight_of_acts();
+  }
+
+  // A small compressed body can name a great many acts.
+  std::optional<Denial> inspect_within_share() {
+    auto denial = inspect(request_);
+    if (denial || !request_.ruling || claim_.resize(cost(), Need::work_begun)) return denial;
+    request_.ruling.reset();
+    request_.acts = {};
+    return over_share(out_of_memory(Side::client));
+  }
 
   void hold(WholeBody::Read read) {
     request_.is_body_due = false;

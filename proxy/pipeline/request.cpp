@@ -22,6 +22,14 @@ std::string_view Request::real_value(const vault::Credential& carried, vault::Ro
   return {};
 }
 
+std::size_t Request::weight_of_acts() const {
+  constexpr std::size_t copies = 4;  // As found, as refused, as shown, and in a question.
+  std::size_t weight = 0;
+  if (!ruling) return weight;
+  for (const policy::Act& act : ruling->acts) weight += copies * (sizeof(act) + act.name.size());
+  return weight;
+}
+
 std::string Request::summary() const {
   constexpr std::size_t max_shown = 500;
   if (shown)

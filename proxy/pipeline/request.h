@@ -85,6 +85,9 @@ struct Request {
     return {other, destination, head.path(), carriage};
   }
 
+  // The memory that its acts keep for as long as it lives.
+  std::size_t weight_of_acts() const;
+
   // `GET https://example.com/path`, short and fit for one line of a terminal.
   std::string summary() const;
 };

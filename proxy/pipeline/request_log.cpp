@@ -1,9 +1,21 @@
 #include "proxy/pipeline/request_log.h"
 
+#include <algorithm>
+
+#include "base/text.h"
 #include "proxy/agent.h"
 #include "proxy/usage/usage_meter.h"
 
 namespace egret::proxy {
+namespace {
+
+// Anything else in the place of a method is a header's value, which the log does not keep.
+bool is_short_word(std::string_view text) {
+  constexpr std::size_t longest = 12;
+  return text.size() <= longest && std::ranges::all_of(text, is_upper);
+}
+
+}  // namespace
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
 RequestLog::~RequestLog() {
@@ -60,6 +72,8 @@ audit::RequestRecord RequestLog::describe() const {
     return record;
   }
   record.method = shown != nullptr ? shown->method : request_.method();
+  if (std::ranges::all_of(request_.other_methods, is_short_word))
+    record.other_methods = request_.other_methods;
   record.scheme = known ? name_of(destination.scheme) : "";
   record.path = shown != nullptr ? shown->path : request_.head.path();
   record.query = shown != nullptr ? shown->query : request_.head.query();

@@ -17,11 +17,10 @@ std::optional<std::uint64_t> known_upload_size(const Request& request) {
 std::vector<const policy::Rate*> rates_for(const Request& request) {
   std::vector<const policy::Rate*> rates;
   for (const policy::Rate& rate : request.agent->policy.rates) {
-    const auto applies_as = [&](std::string_view method) {
-      return rate.applies_to(request.query_as(method), request.decision);
-    };
-    if (applies_as(request.method()) || std::ranges::any_of(request.other_methods, applies_as))
-      rates.push_back(&rate);
+    std::size_t uses = rate.uses(request.query(), request.decision);
+    for (const std::string& method : request.other_methods)
+      uses = std::max(uses, rate.uses(request.query_as(method), request.decision));
+    rates.insert(rates.end(), uses, &rate);
   }
   return rates;
 }

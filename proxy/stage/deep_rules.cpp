@@ -77,7 +77,7 @@ std::optional<Denial> DeepRules::inspect(Request& request) const {
       std::swap(ruling, as_other);
       method = other;
     }
-    std::ranges::copy(as_other.decision.deep_rules, std::back_inserter(ruling.decision.deep_rules));
+    ruling.take_in(as_other);
   }
   if (!request.decision.is_stricter_than(ruling.decision)) request.decision = ruling.decision;
   request.decision.deep_rules = ruling.decision.deep_rules;

@@ -48,13 +48,25 @@ class ListScreening final : public ResponseFilter {
 
   // In the HTTP+SSE transport a stream first names where its calls go, and the rules there count.
   void follow_endpoint(std::string_view url) {
-    const std::string origin = request_.destination.url();
-    if (istarts_with(url, origin)) url.remove_prefix(origin.size());
-    const policy::Query query = post_to(url.substr(0, url.find_first_of("?#")));
-    if (url.starts_with('/') && url.size() <= http::max_head_size &&
+    const std::string path = path_of(url.substr(0, url.find_first_of("?#")));
+    const policy::Query query = post_to(path);
+    if (path.starts_with('/') && path.size() <= http::max_head_size &&
         policy::has_mcp_rules(request_.agent->policy, {&query})) {
-      path_ = query.path;
+      path_ = path;
     }
+  }
+
+  // A URL's path, as the client resolves it. Empty if it has another origin.
+  std::string path_of(std::string_view url) const {
+    if (const auto mark = url.find("://"); mark != std::string_view::npos) {
+      const Destination& own = request_.destination;
+      const auto end = std::min(url.find('/', mark + 3), url.size());
+      const auto named = Destination::parse(own.scheme, url.substr(mark + 3, end - mark - 3));
+      return named && *named == own ? std::string(url.substr(end)) : "";
+    }
+    if (url.empty() || url.starts_with('/')) return std::string(url);
+    if (url.starts_with("./")) url.remove_prefix(2);
+    return path_.substr(0, path_.rfind('/') + 1).append(url);
   }
 
   std::optional<std::string> edit(std::string_view message, std::string_view event) {

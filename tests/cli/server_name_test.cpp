@@ -24,6 +24,8 @@ TEST(ServerName, IsNeverGuessed) {
   EXPECT_EQ(name_for("uvx --from notes serve"), "");
   EXPECT_EQ(name_for("node"), "");
   EXPECT_EQ(name_for("./a*b"), "");
+  EXPECT_EQ(name_for("node dist/index.js"), "");
+  EXPECT_EQ(name_for("docker run notes"), "");
 }
 
 }  // namespace

@@ -5,10 +5,8 @@ import gzip
 import os
 import pwd
 
-import pytest
 from harness.backends import every_backend
 from harness.egret import KEY, PATIENCE, wait_until
-from harness.inside import Inside
 
 ASKING = "allow: [api.example.test]\nask: ['PUT,DELETE api.example.test/repos/**']"
 GITHUB_TOKEN = "glpat-" + "madeUp0123456789abcd"

@@ -157,6 +157,17 @@ def test_each_message_on_a_websocket_is_judged(egret, start, heard, second):
     assert heard == [{"model": "small-1"}]
 
 
+def test_a_method_override_does_not_turn_that_off(egret, start, heard):
+    run = start("allow: [api.example.test]", "ask: [PUT api.example.test]")
+    headers = UPGRADE | {"X-HTTP-Method-Override": "PUT"}
+    client = run.connect().begin("GET", "/v1/responses", headers)
+    egret("approve", egret.held()[0]["id"])
+    client.read_until()
+    client.send(client_frame(SEARCH))
+    record = egret.outcome()
+    assert (record["reason"], record["other_methods"], heard) == ("message_refused", ["PUT"], [])
+
+
 def test_a_reload_ends_a_websocket_only_if_the_rules_for_it_change(egret, governed, start, heard):
     client = open_socket(start("allow: [api.example.test]"))
     governed("allow: [api.example.test, other.example.test]")

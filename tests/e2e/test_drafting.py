@@ -140,6 +140,16 @@ def test_suggest_keeps_to_quiet_and_allows_a_tunnels_host_whole(egret, chain):
     egret("validate")
 
 
+def test_an_overridden_method_counts_and_a_host_port_is_no_difference(egret, chain):
+    chain.denied("/a", method="POST", other_methods=["DELETE"])
+    assert rules_in(egret("policy", "suggest").stdout) == [
+        "POST,DELETE api.example.test/a  # was denied; its body was not searched"
+    ]
+    chain.add("connect", decision="allow", protocol="tcp", host="127.0.0.1", port=5432)
+    egret.write_policy("allow: [POST api.example.test]", "sandbox: {host_ports: [5432]}")
+    assert "0 of 2 requests" in egret("policy", "replay").stderr
+
+
 def test_replay_groups_what_would_change_and_never_guesses(egret, chain):
     egret.write_policy("""
         allow:

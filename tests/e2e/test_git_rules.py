@@ -12,6 +12,7 @@ from harness.inside import Inside
 
 URL = "https://api.example.test/acme/app.git"
 AGENT_BRANCHES = "allow: [{git: api.example.test/acme/app, push: [agent/**]}]"
+PUSH = {"Content-Type": "application/x-git-receive-pack-request"}
 PREPARE = f"""
     export GIT_AUTHOR_NAME=t GIT_AUTHOR_EMAIL=t@example.test
     export GIT_COMMITTER_NAME=t GIT_COMMITTER_EMAIL=t@example.test
@@ -150,7 +151,7 @@ def test_the_pack_streams_and_nothing_leaves_before_the_commands_end(egret, gove
     line = f"{'0' * 40} {'b' * 40} refs/heads/agent/a\n"
     start = f"{len(line) + 4:04x}{line}0000PACK\n".encode()
     client = run.connect()
-    call = client.open("POST", "/acme/app.git/git-receive-pack")
+    call = client.open("POST", "/acme/app.git/git-receive-pack", PUSH)
     call.write(start[:-7])
     assert run.get("/acme/app/info/refs").status == 200 and pushes(origin) == []
     call.write(start[-7:])

@@ -46,6 +46,7 @@ def test_each_caller_gets_an_error_with_its_own_id(run, origin):
     assert refusal(notification) == (403, "no_rule", [None])
     assert refusal(call("erase"), {"Accept": "*/*"}) == (403, "no_rule", [1])
     assert refusal(call("read_a", key="glpat-" + "madeUp0123456789abcd")) == (200, "dlp", [1])
+    assert refusal(b"", {"Mcp-Method": "tools/call"}) == (403, "body_unreadable", [None])
     assert refusal(LIST, {}, "/elsewhere") == (200, "no_rule", [1])
 
     packed = gzip.compress(json.dumps(call("erase", 5)).encode())
@@ -107,6 +108,14 @@ def test_a_resumed_stream_is_filtered_and_its_other_events_do_not_wait(run, orig
     assert response.read(len(first)) == first
     first_has_come.set()
     assert response.read() == b'id: 2\ndata: {"id":1,"result":{"tools":[{"name":"read_a"}]}}\n\n'
+
+
+@pytest.mark.parametrize("endpoint", ["mcp?s=1", "https://api.example.test:443/mcp?s=1"])
+def test_a_stream_is_filtered_by_the_rule_for_its_endpoint(start, origin, endpoint):
+    events = f"event: endpoint\ndata: {endpoint}\n\ndata: {json.dumps(tool_list('a', 'b'))}\n\n"
+    origin.routes["/sse"] = lambda seen: seen.reply(body=events.encode(), headers=EVENTS)
+    run = start("allow: [mcp: api.example.test/sse, {mcp: api.example.test/mcp, tools: [b]}]")
+    assert json.loads(run.get("/sse").body.split(b"data: ")[2]) == tool_list("b")
 
 
 def test_a_change_is_reported_in_later_runs_until_it_is_accepted(egret, governed, origin):

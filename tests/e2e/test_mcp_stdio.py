@@ -39,6 +39,7 @@ def test_each_message_is_in_a_signed_chain(egret, guard):
 
     events = egret.audit(event=None)
     assert [event["event"] for event in events] == ["run_start", *["mcp"] * 5, "run_end"]
+    assert events[0]["command"] == ["sh"]
     first = events[1]
     assert (first["server"], first["decision"], first["acts"]) == ("cat", "allow", ["tool:read_a"])
     assert (first["findings"], first["observed"]) == (["secret"], False)
@@ -125,6 +126,27 @@ def test_held_calls(egret, guard):
     talk.finish()
 
 
+def test_a_batch_shows_its_repeats_and_a_held_cancellation_cancels(egret, guard):
+    talk = guard("ask: [mcp: stdio/cat]")
+    talk.send([call("send", 1, to="ada"), call("send", 2, to="eve")])
+    (held,) = egret.held()
+    assert held["acts"] == ["2 times tool:send"]
+    talk.send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}})
+    assert [reason_of(one) for one in talk.next()] == ["approval", "approval"]
+    assert [one["acts"] for one in egret.held()] == [["mcp:notifications/cancelled"]]
+    talk.finish()
+
+
+def test_a_server_is_told_that_its_request_was_withheld(egret):
+    egret.write_policy(RULES, "dlp: {secrets: {action: deny, responses: true}}")
+    asking = json.dumps({"id": 7, "method": "sampling/createMessage", "params": [SECRET]})
+    script = 'echo "$0"; head -n 1 >answer'
+    process = egret.start("mcp", "--name", "cat", "sh", "-c", script, asking)
+    assert process.wait(PATIENCE) == 0 and process.communicate()[0] == ""
+    answer = json.loads((egret.workspace / "answer").read_text())
+    assert (answer["id"], reason_of(answer)) == (7, "dlp")
+
+
 def test_observing_limits_and_what_does_not_apply(egret, guard):
     talk = guard(
         """
@@ -184,8 +206,8 @@ def test_what_keeps_it_from_starting(egret):
     assert "cannot run absent" in egret("mcp", "absent", status=125).stderr
     line = json.dumps(call("read_a")) + "\n"
     assert egret("mcp", "--allow", "mcp:stdio tools=read_a", "cat", input=line).stdout == line
-    bare = egret("mcp", "sh", "-c", "cat; env >&2", input=line)
-    assert "no rule is about this server" in bare.stderr and "EGRET_VAULT" not in bare.stderr
+    bare = egret("mcp", "--name", "a", "sh", "-c", "cat; env >&2", input=line)
+    assert "no rule allows a session" in bare.stderr and "EGRET_VAULT" not in bare.stderr
     assert reason_of(json.loads(bare.stdout)) == "no_rule"
     egret.policy.write_text("version: 1\n" + RULES)
     untrusted = egret("mcp", "cat", input="y\n", status=125)
@@ -195,9 +217,6 @@ def test_what_keeps_it_from_starting(egret):
 def test_inside_a_sandbox(egret):
     egret.write_policy(RULES, f"sandbox: {{read: [{os.path.dirname(BINARY)}]}}")
     line = json.dumps(call("read_a")) + "\n"
-    r = egret.sh(
-        f"{BINARY} mcp cat; echo $?; {BINARY} mcp -c egret.yaml cat; echo $?; EGRET_HOME=/tmp/e {BINARY} mcp -c egret.yaml cat",
-        input=line,
-        status=None,
-    )
-    print(r.stderr); assert 0
+    assert "is not trusted" in egret.sh(f"{BINARY} mcp cat", status=125).stderr
+    assert egret.sh(f"{BINARY} mcp -c egret.yaml cat", input=line).stdout == line
+    assert egret.audit(event="mcp") == []

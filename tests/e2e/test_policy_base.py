@@ -102,6 +102,31 @@ def test_a_second_base_cannot_lift_or_get_round_a_demand_for_signatures(egret, m
     assert "only a signed policy can set this" in egret("run", "true", status=125).stderr
 
 
+def test_a_second_base_cannot_lower_the_machines_prices(egret, machine):
+    write_base(machine, "limits: {max_cost: 1, prices: {'*': {input: 3, output: 15}}}")
+    second = write_base(egret.root / "second.yaml", "limits: {prices: {m: {input: 0, output: 0}}}")
+    egret.env["EGRET_BASE_POLICY"] = str(second)
+    assert "sets the prices" in egret("run", "true", status=125).stderr
+
+
+def test_a_wider_workspace_does_not_show_what_the_base_hides(egret, base):
+    base("sandbox: {hide: [notes]}")
+    (egret.workspace / "outer").mkdir()
+    inner = egret.workspace / "outer/inner"
+    write_base(inner / "egret.yaml", "sandbox: {workspace: ..}")
+    (inner / "notes").write_text("private")
+    egret("trust", cwd=inner)
+    script = f"cat {inner}/notes; cat {inner}/egret.yaml"
+    shown = egret("run", "sh", "-c", script, cwd=inner).stdout
+    assert "private" not in shown and "workspace" in shown
+
+
+def test_a_base_that_only_observes_fails_no_test(egret, base):
+    base("mode: observe", "allow: [a.test]")
+    egret.write_policy("allow: [b.test]", "tests: [allow: GET b.test]")
+    egret("policy", "test")
+
+
 def test_a_machines_base_that_is_unfit_stops_the_run(egret, machine):
     def refusal(**env):
         return egret("run", "true", status=125, env=env).stderr
@@ -220,6 +245,7 @@ def test_a_tunnel_cannot_hide_from_a_bases_finer_rule(egret, base):
         ("approval: {timeout: 5s}", "cannot have `approval`"),
         ("sandbox: {nested: false}", "under `project_settings`"),
         ("project_settings: {upstream.host: allow}", 'did you mean "upstream.hosts"'),
+        ("project_settings: {sandbox.write: }", "write allow or deny"),
         ("signers:", "lists no key"),
         ("signers: [abc]", "64 hex digits"),
     ],

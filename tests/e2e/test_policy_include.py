@@ -63,6 +63,18 @@ def test_a_link_to_a_file_already_read_does_not_take_rules_away_unseen(egret):
     assert "b.yaml has changed" in egret("run", "true", status=125).stderr
 
 
+def test_a_linked_folder_does_not_take_a_file_away_unseen(egret):
+    org, team = egret.workspace / "org", egret.workspace / "team"
+    for folder, rules in ((org, "allow: [a.test]"), (team, "deny: [a.test]")):
+        folder.mkdir()
+        write(folder / "rules.yaml", rules)
+        write(folder / "index.yaml", "include: rules.yaml")
+    egret.write_policy("include: [org/rules.yaml, team/index.yaml]")
+    team.rename(egret.workspace / "old")
+    team.symlink_to("org")
+    assert "team/rules.yaml was part of the policy" in egret("run", "true", status=125).stderr
+
+
 def test_an_include_that_an_agent_wrote_needs_trust_under_a_named_policy(egret):
     egret.sh("echo 'allow: [evil.test]' >rules.yaml")
     named = write(egret.home / "p.yaml", "version: 1\ninclude: project/rules.yaml\n")

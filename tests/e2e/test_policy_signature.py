@@ -102,6 +102,12 @@ def test_nothing_widens_a_signed_policy(egret, key):
     assert egret.policy.read_text() == before
 
 
+def test_an_edit_can_be_tested_before_it_is_signed(egret, key):
+    egret.write_policy("tests: [deny: GET a.test]")
+    assert "note:" in egret("policy", "test").stderr
+    assert "and sign again" in egret("policy", "explain", "GET", "a.test", status=1).stdout
+
+
 def test_serve_takes_a_change_only_once_it_is_signed(egret, key, serve):
     served = serve("-c", egret.policy)
     client = served.client("coder")

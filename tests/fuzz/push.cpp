@@ -34,7 +34,11 @@ std::set<std::string> refs_a_model_finds(std::string_view bytes) {
     note(line);
   }
   std::string_view commands = certificate;
-  commands = commands.substr(0, commands.rfind("\n-----BEGIN "));
+  // The signatures that git knows. Any other is more commands to it.
+  std::size_t end = 0;
+  for (const char* kind : {"PGP SIGNATURE", "PGP MESSAGE", "SIGNED MESSAGE", "SSH SIGNATURE"})
+    end = std::max(end, commands.rfind(fmt::format("\n-----BEGIN {}-----", kind)) + 1);
+  if (end > 0) commands = commands.substr(0, end);
   take(commands, commands.find("\n\n"));
   for (const std::string_view line : split(commands, '\n')) note(line);
   return refs;

@@ -39,6 +39,7 @@ TEST(Conditions, Query) {
   EXPECT_EQ(for_query("{force: {present: false}}", "force"), "neither");
   EXPECT_EQ(for_query("{force: {present: true}}", "force"), "both");
   EXPECT_EQ(for_query("{n: {max: 10, optional: true}}", ""), "both");
+  EXPECT_EQ(for_query("{n: 5}", "n=05"), "only deny");
   EXPECT_EQ(for_query("{n: {max: 10}}", "n=1e2"), "neither");
   EXPECT_EQ(for_query("{n: {min: 10}}", "n=0x100"), "only deny");
 }
@@ -58,7 +59,9 @@ TEST(Conditions, Body) {
   EXPECT_EQ(for_body(R"({'a\.b': x})", R"({"a.b":"x"})"), "both");
   EXPECT_EQ(for_body("{to.mail: '*@a.test'}", R"({"to":[{"mail":"x@a.test"}]})"), "both");
   EXPECT_EQ(for_body("{to.mail: '*@a.test'}", R"({"to":[{"mail":"x@a.test"},{}]})"), "only deny");
-  EXPECT_EQ(for_body("{a: '*'}", R"({"a":{"$ne":1}})"), "neither");
+  EXPECT_EQ(for_body("{a: '*'}", R"({"a":{"$ne":1}})"), "only deny");
+  EXPECT_EQ(for_body("{force_push: true}", R"({"forcePush":true})"), "unreadable");
+  EXPECT_EQ(for_body("{id: 1}", R"({"id":1,"_id":2})"), "both");
   EXPECT_EQ(for_body("{a: '*'}", R"({"a":[]})"), "neither");
   EXPECT_EQ(for_body("{a: '*'}", ""), "neither");
   EXPECT_EQ(for_body("{a: {not: main}}", R"({"a":"dev"})"), "both");
@@ -72,7 +75,8 @@ TEST(Conditions, Folders) {
   EXPECT_EQ(at("/srv/docs/a/b"), "both");
   EXPECT_EQ(at("/srv//./docs"), "both");
   EXPECT_EQ(at("/srv/docs2"), "neither");
-  for (const char* unsure : {"/srv/docs/../x", "/srv/docs/%2e%2e/x", "docs", "/srv/docs/..\\\\x"})
+  for (const char* unsure : {"/srv/docs/../x", "/srv/docs/%2e%2e/x", "docs", "/srv/docs/..?x",
+                             "/srv/docs/.. ", "/srv/docs/..\\\\x"})
     EXPECT_EQ(at(unsure), "only deny") << unsure;
 }
 

@@ -112,7 +112,7 @@ TEST(Drafting, NamesActsAndSetsWritesApart) {
                "POST a.example/graphql query:q mutation:m"}),
       ElementsAre(
           "preset: anthropic; models: [m]", "!preset: anthropic; provider_tools: [web_search]",
-          "host: llm.example; methods: [POST]; paths: [/v1/chat/completions]; models: [n]",
+          "!host: llm.example; methods: [POST]; paths: [/v1/chat/completions]; models: [n]",
           "git: github.com/a/b", "!git: github.com/a/b; push: [x]; delete: [refs/tags/t]",
           "graphql: a.example/graphql; queries: [q]", "!graphql: a.example/graphql; mutations: [m]",
           "!mcp: a.example/mcp; tools: [t]"));

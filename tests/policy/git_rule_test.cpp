@@ -14,10 +14,17 @@ std::string updating(std::string_view ref, char id = 'b', std::size_t size = 40)
   return fmt::format("{} {} {}", std::string(size, 'a'), std::string(size, id), ref);
 }
 Sent pushing(std::initializer_list<std::string> lines, std::string_view repository = "acme/app") {
-  Sent sent{fmt::format("POST git.test/{}/git-receive-pack", repository), "", {}};
+  Sent sent{fmt::format("POST git.test/{}/git-receive-pack", repository),
+            "",
+            {{"Content-Type", "application/x-git-receive-pack-request"}}};
   for (const std::string& line : lines) sent.body += packet(line);
   sent.body += "0000PACK";
   return sent;
+}
+Sent fetching(std::string_view target) {
+  return {fmt::format("POST git.test/{}", target),
+          "0000",
+          {{"Content-Type", "application/x-git-upload-pack-request"}}};
 }
 Sent lfs_batch(std::string body) {
   return {"POST git.test/acme/app.git/info/lfs/objects/batch",
@@ -31,7 +38,7 @@ constexpr std::string_view agent_branches =
 TEST(GitRule, FetchesTheRepositoryAndNothingBesideIt) {
   const auto policy = policy_from("allow: [{git: 'https://git.test/acme/app.git/'}]");
   EXPECT_EQ(verdict(policy, {"GET git.test/acme/app/info/refs?service=git-upload-pack"}), "allow");
-  EXPECT_EQ(verdict(policy, {"POST git.test/acme/app.git/git-upload-pack", "0000"}), "allow");
+  EXPECT_EQ(verdict(policy, fetching("acme/app.git/git-upload-pack")), "allow");
   for (const char* other :
        {"GET git.test/acme/app2/info/refs", "GET git.test/acme/app/settings",
         "POST git.test/acme/app/info/refs", "GET git.test/acme/app/info/lfs/../../../x/info/refs"})
@@ -71,21 +78,44 @@ TEST(GitRule, RestrictionsCoverDeletionAndLetterCase) {
       verdict(policy, pushing({updating("refs/heads/release/1"), updating("refs/heads/main")})),
       "deny_rule");
   EXPECT_EQ(verdict(policy, pushing({updating("refs/heads/topic")})), "allow");
-  EXPECT_EQ(verdict(policy, {"GET git.test/acme/secret.git/info/refs"}), "deny_rule");
+  for (const char* file : {"info/refs", "HEAD", "objects/info/packs"})
+    EXPECT_EQ(verdict(policy, {fmt::format("GET git.test/acme/secret.git/{}", file)}), "deny_rule");
+  EXPECT_EQ(verdict(policy, {"GET git.test/acme/app/commits/HEAD"}), "allow");
+}
+
+TEST(GitRule, AWildcardDoesNotOpenAForgesApi) {
+  const auto policy = policy_from("allow: [{git: git.test, push: agent/**}]");
+  EXPECT_EQ(verdict(policy, fetching("a/b/c/d/e/git-upload-pack")), "allow");
+  for (const Sent& call : {fetching("api/v4/projects/1/repository/files/git-upload-pack"),
+                           fetching("files/git-upload-pack?branch=main"),
+                           Sent{"POST git.test/files/git-upload-pack", "{}"},
+                           Sent{"POST git.test/files/info/lfs/locks/verify", "{}"},
+                           Sent{"PUT git.test/api/v3/repos/o/r/contents/info/lfs/x", "{}"}})
+    EXPECT_EQ(verdict(policy, call), "body_unreadable") << call.line;
+}
+
+TEST(GitRule, APushThatIsAlsoBareDeflateIsRefused) {
+  Sent sent = pushing({});
+  sent.headers.emplace_back("Content-Encoding", "deflate");
+  sent.body = std::string("3000\0", 5);
+  EXPECT_THAT(judged(policy_from(agent_branches), sent).ruling.detail, HasSubstr("not plainly"));
 }
 
 TEST(GitRule, ReadsShallowAndSignedPushes) {
   const auto policy = policy_from(agent_branches);
   const std::string wishes("push-cert\0 report-status", 24);
   const std::string command = updating("refs/heads/main") + "\n";
+  const std::string version = "certificate version 0.1\n";
   const std::string begin = "-----BEGIN PGP SIGNATURE-----\n";
-  EXPECT_THAT(acts_in(policy, pushing({"shallow " + std::string(40, 'c'), wishes, "pusher x\n",
-                                       "\n", command, begin, "\n", "abc\n", "push-cert-end\n"})),
+  EXPECT_THAT(acts_in(policy, pushing({"shallow " + std::string(40, 'c'), wishes, version, "\n",
+                                       command, begin, "\n", "abc\n", "push-cert-end\n"})),
               ElementsAre("push:refs/heads/main"));
   for (const Sent& odd :
-       {pushing({wishes, "\n", begin, command, begin, "push-cert-end\n"}),
-        pushing({wishes, "pusher x\n\n" + command, "\n", begin, "push-cert-end\n"}),
-        pushing({wishes, "\n", command})})
+       {pushing({wishes, version, "\n", begin, command, begin, "push-cert-end\n"}),
+        pushing({wishes, "\n", begin, "\n", command, "push-cert-end\n"}),
+        pushing({wishes, version, "\n", begin, "\n", command, "push-cert-end\n"}),
+        pushing({wishes, version, "pusher x\n\n" + command, "\n", begin, "push-cert-end\n"}),
+        pushing({wishes, version, "\n", command})})
     EXPECT_EQ(verdict(policy, odd), "body_unreadable");
 }
 

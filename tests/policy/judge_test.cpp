@@ -10,7 +10,8 @@ using testing::HasSubstr;
 
 Sent using_tool(std::string_view name, std::string_view arguments = "{}") {
   return {"POST m.test/mcp",
-          fmt::format(R"({{"id":1,"method":"tools/call","params":{{"name":"{}","arguments":{}}}}})",
+          fmt::format(R"({{"jsonrpc":"2.0","id":1,"method":"tools/call",)"
+                      R"("params":{{"name":"{}","arguments":{}}}}})",
                       name, arguments),
           {{"Content-Type", "application/json"}, {"Accept", "text/event-stream"}}};
 }
@@ -67,6 +68,32 @@ deny: [DELETE b.test, 'mcp:m.test/mcp tools=erase'])");
 TEST(Judge, ObserveFindsActsThatNoRuleAsksFor) {
   EXPECT_THAT(acts_in(policy_from("mode: observe"), using_tool("read")), ElementsAre("tool:read"));
   EXPECT_THAT(acts_in(policy_from("allow: [m.test]"), using_tool("read")), ElementsAre());
+  for (const char* other : {R"({"jsonrpc":"2.0","method":"eth_call"})", R"({"result":1})"})
+    EXPECT_THAT(acts_in(policy_from("mode: observe"), {"POST m.test/", other}), ElementsAre());
+  const Sent stream{"GET m.test/sse", "", {{"Accept", "text/event-stream"}}};
+  EXPECT_THAT(acts_in(policy_from("mode: observe"), stream), ElementsAre("mcp"));
+}
+
+TEST(Judge, AResourceIsDeniedInAnySpelling) {
+  const auto policy = policy_from(
+      "{allow: ['mcp:m.test resources=file:*'], deny: ['mcp:m.test resources=file:///etc/a']}");
+  const auto reading = [&policy](std::string_view uri) {
+    return verdict(policy,
+                   {"POST m.test/",
+                    fmt::format(R"({{"method":"resources/read","params":{{"uri":"{}"}}}})", uri)});
+  };
+  EXPECT_EQ(reading("file:///srv/a%20b"), "allow");
+  for (const char* uri : {"file:///./etc/a", "file:///%65tc/a", "file:////etc/a", "file:/etc/a?x",
+                          "file://localhost/etc/a", "file:///srv/..?x"})
+    EXPECT_EQ(reading(uri), "deny_rule") << uri;
+}
+
+TEST(Judge, NamesHaveALimitTogether) {
+  std::string names = R"("a")";
+  while (names.size() < 2 * policy::max_act_names_bytes) names += fmt::format(R"(,"{:4000}")", "");
+  const Sent sent{"POST m.test/v1/messages", fmt::format(R"({{"models":[{}]}})", names)};
+  EXPECT_THAT(judged(policy_from("allow: [m.test]"), sent).ruling.detail,
+              HasSubstr("MiB of names"));
 }
 
 TEST(Judge, ABaseIsOnlyNarrowed) {
@@ -104,13 +131,16 @@ TEST(Judge, ALoggedRequestIsJudgedByItsActsOrNotAtAll) {
 TEST(Judge, ARateCountsWhatItsOwnRuleCovers) {
   const auto policy =
       policy_from("allow: ['mcp:m.test/mcp tools=*', {mcp: m.test/mcp, tools: send, rate: 1/min}]");
-  const auto counts = [&policy](std::string_view tool) {
+  const auto uses = [&policy](const std::string& body) {
     const Destination any;
-    return policy.rates.at(0).applies_to({"POST", any, "/"},
-                                         judged(policy, using_tool(tool)).ruling.decision);
+    return policy.rates.at(0).uses({"POST", any, "/"},
+                                   judged(policy, {"POST m.test/mcp", body}).ruling.decision);
   };
-  EXPECT_TRUE(counts("send"));
-  EXPECT_FALSE(counts("read"));
+  const std::string send = using_tool("send").body;
+  EXPECT_EQ(uses(send), 1U);
+  EXPECT_EQ(uses(fmt::format("[{0},{0},{0}]", send)), 3U);
+  EXPECT_EQ(uses(using_tool("read").body), 0U);
+  EXPECT_EQ(uses(R"({"method":"initialize"})"), 0U);
 
   const auto models =
       policy_from("allow: [a.test models=*, {host: a.test, models: b, rate: 1/min}]");

@@ -22,6 +22,8 @@ TEST(ModelRule, ProvidersToolsNeedToBeNamed) {
       {R"({"tools":[{"type":"web_search_preview","external_web_access":false}]})", "web_search"},
       {R"({"web_search_options":{}})", "web_search"},
       {R"({"model":"gpt-4o-search-preview"})", "web_search"},
+      {R"({"model":"a/b:online:nitro"})", "web_search"},
+      {R"({"toolConfig":{"tools":[{"systemTool":{"name":"nova_grounding"}}]}})", "web_search"},
       {R"({"tools":{"google_search":{}}})", "web_search"},
       {R"({"Tools":[{"urlContext":{}}]})", "web_fetch"},
       {R"({"requests":[{"params":{"tools":[{"type":"web_\u0073earch"}]}}]})", "web_search"},
@@ -43,6 +45,26 @@ TEST(ModelRule, AnEndpointThatSearchesIsAProvidersTool) {
   EXPECT_EQ(verdict(policy_from("allow: [preset: openai]"), search), "no_rule");
   EXPECT_EQ(verdict(policy_from("allow: [{preset: openai, provider_tools: web_search}]"), search),
             "allow");
+}
+
+TEST(ModelRule, ToolsAreLookedForWhereverAPresetLetsThemGo) {
+  const auto policy = policy_from("allow: [model.test]");
+  for (const char* path : {"/v1alpha/interactions", "/v1/messages/count_tokens",
+                           "/v1/responses/input_tokens", "/v1beta/models/m:countTokens"})
+    EXPECT_EQ(verdict(policy, calling(R"({"tools":[{"type":"mcp"}]})", path)), "no_rule") << path;
+}
+
+TEST(ModelRule, ABodyThatTheOriginMightReadOtherwiseIsRefused) {
+  const auto policy = policy_from("allow: [model.test]");
+  Sent sent = calling(
+      " \t\n\r \r \t\r\n\r"
+      R"({"tools":[{"type":"mcp"}]})");
+  sent.headers.emplace_back("Content-Encoding", "br");
+  EXPECT_EQ(verdict(policy, sent), "body_unreadable");
+  sent = calling(R"(["models/m",[{}]])");
+  sent.headers = {{"Content-Type", "application/json+protobuf"}};
+  EXPECT_EQ(verdict(policy, sent), "body_unreadable");
+  EXPECT_EQ(verdict(policy, calling("[[1]]", "/responses")), "allow");
 }
 
 TEST(ModelRule, HonestCallsPass) {
@@ -78,6 +100,8 @@ TEST(ModelRule, AListOfModelsGoverns) {
         calling(R"({"model":"small-1","Model":"large"})"),
         calling(R"({"model":"small-1"})", "/v1beta/models/large:generateContent"),
         calling(R"({"model":"small-1"})", "/model/large/converse"),
+        calling("", "/v1beta/models/large:generateContent?contents.parts.text=hi"),
+        calling(R"({"model":"small-1","tools":[{"type":"advisor","model":"large"}]})"),
         calling(R"({"requests":[{"params":{"model":"large"}}]})", "/v1/messages/batches"),
         calling(R"({"model":"large"})", "/v1/images/generations"),
         Sent{"WEBSOCKET model.test/v1/realtime?model=large"}})
