@@ -132,7 +132,9 @@ const SharedSite* shared_site_at(const Host& host) {
   const auto& patterns = shared_site_patterns();
   const auto found =
       std::ranges::find_if(patterns, [&host](const auto& one) { return one.matches(host); });
-  return found != patterns.end() ? &shared_sites.at(found - patterns.begin()) : nullptr;
+  return found != patterns.end()
+             ? &shared_sites.at(static_cast<std::size_t>(found - patterns.begin()))
+             : nullptr;
 }
 
 // Which of the segments names an account.

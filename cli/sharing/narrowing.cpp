@@ -48,8 +48,8 @@ void narrow_the_rest(PolicyFile& own, const PolicyFile& base) {
 void adopt_upstreams(PolicyFile& own, const Bases& bases) {
   policy::Upstream& upstream = own.policy.upstream;
   bool has_proxy = own.document["upstream"]["proxy"].present();
-  for (auto layer = bases.rbegin(); layer != bases.rend(); ++layer) {
-    const PolicyFile& base = (*layer)->file;
+  for (const auto& layer : Bases(bases.rbegin(), bases.rend())) {
+    const PolicyFile& base = layer->file;
     for (const auto& [host, ports] : base.policy.upstream.hosts)
       upstream.hosts[host].insert(ports.begin(), ports.end());
     append_all(upstream.allow_cidrs, base.policy.upstream.allow_cidrs);

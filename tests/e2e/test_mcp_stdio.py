@@ -158,10 +158,11 @@ def test_observing_limits_and_what_does_not_apply(egret, guard):
         """
     )
     assert passes(talk, call("any")) and passes(talk, call("slow"))
-    assert reason_of(talk.ask(call("slow"))) == "limit"
+    assert "has a rate of 1/h" in talk.ask(call("slow"))["error"]["message"]
+    assert "max_requests" in talk.ask(call("any"))["error"]["message"]
     said = talk.finish(137)
     assert "do not apply to it: the rules about hosts, credentials, sandbox, max_tokens" in said
-    assert [event["observed"] for event in egret.audit(event="mcp")] == [True, False, False]
+    assert [event["observed"] for event in egret.audit(event="mcp")] == [True, False, False, False]
 
 
 def test_nothing_passes_while_the_log_cannot_be_written(egret, guard):

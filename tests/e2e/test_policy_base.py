@@ -211,9 +211,9 @@ def test_allow_warns_of_what_the_base_still_refuses(egret, base, rule, refused):
 )
 def test_project_settings(egret, base, key, section, usual):
     egret.policy.write_text(f"version: 1\n{section}\n")
-    for word in ("~", "allow", "deny"):
-        base(f"project_settings: {{{key}: {word}}}")
-        is_denied = word.replace("~", usual) == "deny"
+    for word in (None, "allow", "deny"):
+        base(f"project_settings: {{{key}: {word}}}" if word else "")
+        is_denied = (word or usual) == "deny"
         said = egret("validate", status=2 if is_denied else 0).stderr
         assert (f"does not allow `{key}`" in said) == is_denied
 

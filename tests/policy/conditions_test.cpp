@@ -82,7 +82,8 @@ TEST(Conditions, Folders) {
 
 TEST(Conditions, ABodyThatCannotBeReadIsDeniedWithTheCause) {
   const auto policy = policy_from("allow: [{host: a.test, body: {kind: x}}]");
-  const auto cause = [&policy](std::string body, std::string name = "X", std::string value = "") {
+  const auto cause = [&policy](std::string body, std::string_view name = "X",
+                               std::string_view value = "") {
     Sent sent{"POST a.test/", std::move(body)};
     if (name == "Content-Type") sent.headers.clear();
     sent.headers.emplace_back(name, value);

@@ -105,7 +105,7 @@ TEST(JudgingAgain, IsUncertainOnlyWhereARuleNeedsWhatIsMissing) {
     - {host: q.example, query: {a: b}}
     - {host: h.example, headers: {a: b}}
     - {mcp: m.example/mcp, tools: [x, {name: y, arguments: {a: b}}]})");
-  const auto is_certain = [&policy](LoggedCall call, bool LoggedCall::*lacking = nullptr) {
+  const auto is_certain = [&policy](LoggedCall&& call, bool LoggedCall::*lacking = nullptr) {
     if (lacking != nullptr) call.*lacking = false;
     return judge_again(policy, call).is_certain;
   };
