@@ -184,8 +184,9 @@ Result<Condition> read_condition(const config::Entry& entry) {
 }  // namespace
 
 bool pattern_matches(std::string_view pattern, std::string_view text, Effect effect) {
-  if (effect == Effect::grant) return glob_matches(pattern, text);
-  return glob_matches(folded_key(trim(pattern)), folded_key(trim(text)));
+  if (glob_matches(pattern, text)) return true;
+  return effect == Effect::restrict &&
+         glob_matches(folded_key(trim(pattern)), folded_key(trim(text)));
 }
 
 bool may_climb(std::string_view path) {

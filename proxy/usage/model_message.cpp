@@ -73,6 +73,12 @@ class MessageHandler {
     has_candidates_ = has_finish_reason_ = false;
   }
 
+  // What broke off outside a message must not become the start of the next one's first key.
+  void break_off() {
+    if (is_within_message()) deliver(true);
+    text_.clear();
+  }
+
   bool on_object_begin(JsonError& /*failure*/) {
     starts_.push_back(path_.size());
     return true;
@@ -217,7 +223,7 @@ class ModelMessageReader::Json {
   }
 
   void end() {
-    if (parser_.handler().is_within_message()) parser_.handler().deliver(true);
+    parser_.handler().break_off();
     parser_.reset();
     failed_ = false;
   }
