@@ -4,6 +4,7 @@ import argparse
 import resource
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -27,6 +28,7 @@ class Bench:
         self.mixed = Requests("The same, from HTTP/2 to an HTTP/1.1 origin", 25_000, streams)
         body = ["-d", str(lab.workspace / "upload.json"), "-H", "Content-Type: application/json"]
         self.post = Requests("200 KiB JSON POST", 1200, ["--h1", "-c16", *body], "/v1/upload")
+        self.model = replace(self.post, work="The same as a call to a model", path="/v1/messages")
         self.download = Download("256 MiB download", 1)
         self.handshakes = Connections("A new TLS connection for each request", 128, lab)
 
@@ -69,6 +71,7 @@ USUAL: dict[str, Callable[[Bench], rows.Row]] = {
     "http2": lambda b: rows.cpu_beside(b.egret, b.haproxy, b.http2, 1.0, b.rounds),
     "mixed": lambda b: rows.cpu_beside(b.egret, b.haproxy, b.mixed, 1.25, b.rounds),
     "post": lambda b: rows.cpu_beside(b.egret, b.nginx, b.post, 1.25, b.rounds),
+    "model": lambda b: rows.cpu_beside(b.egret, b.nginx, b.model, 1.25, b.rounds),
     "download": lambda b: rows.cpu_beside(b.egret, b.nginx, b.download, 1.25, b.rounds),
     "handshake": lambda b: rows.cpu_beside(b.egret, b.nginx, b.handshakes, 1.1, b.rounds),
     "events": lambda b: rows.event_delay_beside(b.lab, b.egret, b.nginx, max(b.rounds // 3, 2)),

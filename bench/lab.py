@@ -82,7 +82,7 @@ class Lab(ExitStack):
             location = /v1/small {{ return 200 "{"x" * 1024}"; }}
             location = /v1/large {{ alias {self.folder}/large; }}
             location = /v1/download {{ alias {self.folder}/download; }}
-            location = /v1/upload {{
+            location ~ ^/v1/(upload|messages)$ {{
               mirror /v1/small; alias {self.folder}/large; error_page 405 = /v1/small;
             }}
         """

@@ -1,4 +1,5 @@
-egret_library(cli USES egret_proxy egret_control egret_sandbox-launcher egret_mirrors CLI11::CLI11)
+egret_library(cli USES egret_proxy egret_control egret_sandbox-launcher egret_mirrors
+  egret_policy_tools CLI11::CLI11)
 egret_favour_size(egret_cli)
 set_source_files_properties(command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS "EGRET_VERSION=\"${PROJECT_VERSION}\"")

@@ -1,9 +1,14 @@
-# egret_library(NAME [USES target...]): a static library, egret_NAME, of the calling folder's
-# .cpp files. A file named main.cpp is left for an executable.
+# egret_library(NAME [USES target...] [MATCHING regex] [EXCEPT regex]): a static library, egret_NAME,
+# of the calling folder's .cpp files. A file named main.cpp is left for an executable.
 function(egret_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MATCHING;EXCEPT" USES)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+  list(FILTER sources EXCLUDE REGEX "(^|/)main\\.cpp$")
+  if(arg_MATCHING)
+    list(FILTER sources INCLUDE REGEX "${arg_MATCHING}")
+  elseif(arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "${arg_EXCEPT}")
+  endif()
   add_library(egret_${name} STATIC ${sources})
   target_include_directories(egret_${name} PUBLIC "${PROJECT_SOURCE_DIR}")
   target_link_libraries(egret_${name} PUBLIC ${arg_USES})

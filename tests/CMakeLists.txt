@@ -24,6 +24,7 @@ endforeach()
 
 pkg_check_modules(brotlienc REQUIRED IMPORTED_TARGET libbrotlienc)
 target_link_libraries(proxy-test PRIVATE PkgConfig::brotlienc)
+target_link_libraries(policy-test PRIVATE egret_policy_tools)
 
 # Optimising test code costs compile time and finds nothing.
 set(CMAKE_CXX_FLAGS_RELEASE "-O0")
