@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "http/query.h"
+#include "policy/deep/prose.h"
 #include "policy/path_readings.h"
 
 namespace egret::policy {
@@ -213,8 +214,8 @@ Status read_model_body(Contents& contents, bool must_name_model, ModelReader& re
   EGRET_TRY(contents.media_type());
   // Google also takes JSON in which a field is known by its place in a list.
   if (contains(to_lower(declared), "proto")) return error("it is a protocol buffer");
-  EGRET_ASSIGN(const Json* call, contents.json());
-  return reader.read_call(*call);
+  EGRET_ASSIGN(const Json call, parse_strict_json(without_prose(text)));
+  return reader.read_call(call);
 }
 
 }  // namespace

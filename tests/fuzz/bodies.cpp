@@ -4,6 +4,7 @@
 
 #include "policy/deep/conditions.h"
 #include "policy/deep/model.h"
+#include "policy/deep/prose.h"
 #include "tests/fuzz/input.h"
 #include "tests/fuzz/targets.h"
 
@@ -20,6 +21,23 @@ std::size_t keys_written_in(std::string_view json) {
     if (json[i] == '\\') ++i;
   }
   return count;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth.
+bool differs_only_by_empty_strings(const policy::Json& bare, const policy::Json& whole) {
+  if (bare.kind() != whole.kind()) return false;
+  if (bare.is_array())
+    return std::ranges::equal(bare.get_array(), whole.get_array(), differs_only_by_empty_strings);
+  if (!bare.is_object()) return bare == whole || bare == "";
+  if (bare.get_object().size() != whole.get_object().size()) return false;
+  const auto* other = whole.get_object().begin();
+  for (const auto& member : bare.get_object()) {
+    if (member.key() != other->key() ||
+        !differs_only_by_empty_strings(member.value(), other++->value())) {
+      return false;
+    }
+  }
+  return true;
 }
 
 std::string model_acts_in(std::string_view body) {
@@ -54,10 +72,13 @@ bool bodies(std::string_view bytes) {
   const std::string_view query = take_until(bytes, '\n');
   const auto body = policy::parse_strict_json(bytes);
   check_conditions(yaml, query, body ? &*body : nullptr);
+  const auto bare = policy::parse_strict_json(policy::without_prose(bytes));
+  require(bare.ok() == body.ok(), "JSON is valid without its prose only if it is with it", bytes);
   if (!body) {
     require(bytes.empty() || model_acts_in(bytes) == "refused", "what is no JSON names no model");
     return false;
   }
+  require(differs_only_by_empty_strings(*bare, *body), "only prose is taken out", bytes);
   const std::string written = boost::json::serialize(*body);
   require(keys_written_in(bytes) == keys_written_in(written), "no key is dropped", written);
   // Boost writes a number that is too large as one that it cannot read.

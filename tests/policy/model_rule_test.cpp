@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "policy/deep/prose.h"
 #include "tests/policy/rulings.h"
 
 namespace egret::test {
@@ -65,6 +66,14 @@ TEST(ModelRule, ABodyThatTheOriginMightReadOtherwiseIsRefused) {
   sent.headers = {{"Content-Type", "application/json+protobuf"}};
   EXPECT_EQ(verdict(policy, sent), "body_unreadable");
   EXPECT_EQ(verdict(policy, calling("[[1]]", "/responses")), "allow");
+}
+
+TEST(ModelRule, OnlyWellFormedProseIsSkipped) {
+  EXPECT_EQ(policy::without_prose(R"({"text": "a\"b\\","model":"m","a":["text","b"]})"),
+            R"({"text": ""      ,"model":"m","a":["text","b"]})");
+  for (const char* odd : {R"({"text":"a\q"})", "{\"text\":\"a\nb\"}", "{\"text\":\"\xC3\\\"a\"}",
+                          R"({"text":"\u+123"})", R"({"text":"a)"})
+    EXPECT_EQ(policy::without_prose(odd), odd);
 }
 
 TEST(ModelRule, HonestCallsPass) {
