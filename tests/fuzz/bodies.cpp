@@ -28,7 +28,8 @@ bool differs_only_by_empty_strings(const policy::Json& bare, const policy::Json&
   if (bare.kind() != whole.kind()) return false;
   if (bare.is_array())
     return std::ranges::equal(bare.get_array(), whole.get_array(), differs_only_by_empty_strings);
-  if (!bare.is_object()) return bare == whole || bare == "";
+  // As text, since Boost reads 0e999 as a NaN, which equals nothing.
+  if (!bare.is_object()) return bare == "" || serialize(bare) == serialize(whole);
   if (bare.get_object().size() != whole.get_object().size()) return false;
   const auto* other = whole.get_object().begin();
   for (const auto& member : bare.get_object()) {
