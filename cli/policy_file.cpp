@@ -68,10 +68,14 @@ Result<PolicyFile> ask_for_trust(Examined examined) {
   return std::move(policy);
 }
 
+Status apply_bases_in_force(PolicyFile& policy) {
+  EGRET_ASSIGN(Bases bases, load_bases());
+  return apply_bases(policy, std::move(bases));
+}
+
 // Whatever is run passes through here, with a policy file or without.
 Status submit_to_bases(PolicyFile& policy) {
-  EGRET_ASSIGN(Bases bases, load_bases());
-  EGRET_TRY(apply_bases(policy, std::move(bases)));
+  EGRET_TRY(apply_bases_in_force(policy));
   EGRET_TRY(check_demanded_signatures(policy));
   if (policy.policy.seal) policy.files.push_back(signature_path(policy));
   return {};
@@ -105,8 +109,7 @@ Result<Path> require_policy(const Globals& globals) {
 
 Result<PolicyFile> load_untrusted_policy(const Globals& globals) {
   EGRET_ASSIGN(PolicyFile policy, load_policy_alone(globals));
-  EGRET_ASSIGN(Bases bases, load_bases());
-  EGRET_TRY(apply_bases(policy, std::move(bases)));
+  EGRET_TRY(apply_bases_in_force(policy));
   return policy;
 }
 
@@ -161,8 +164,7 @@ Result<PolicyFile> load_trusted_policy_at(const Path& named_as, bool discovered,
 
 Result<PolicyFile> load_unsigned_policy_at(const Path& named_as, bool discovered, bool can_ask) {
   EGRET_ASSIGN(Examined examined, examine_policy(named_as, discovered, can_ask));
-  EGRET_ASSIGN(Bases bases, load_bases());
-  EGRET_TRY(apply_bases(examined.policy, std::move(bases)));
+  EGRET_TRY(apply_bases_in_force(examined.policy));
   return ask_for_trust(std::move(examined));
 }
 

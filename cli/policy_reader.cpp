@@ -203,7 +203,6 @@ Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool di
   file.sandbox_outline = root["sandbox"].outline();
   EGRET_ASSIGN(file.audit, audit::Settings::read(root["audit"]));
   file.files = {path};
-  file.document = root;
   file.warnings = warn_of_typed_secrets(bytes, name);
   std::ranges::move(file.alerts.warnings(), std::back_inserter(file.warnings));
   for (const policy::Rule& rule : file.policy.allow.rules()) {

@@ -1,11 +1,17 @@
 #include "http/headers.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "base/byte_class.h"
 #include "base/text.h"
 
 namespace egret::http {
+
+bool is_token(std::string_view text) {
+  const auto fits = [](char c) { return is_alnum(c) || contains("!#$%&'*+-.^_`|~", {&c, 1}); };
+  return !text.empty() && std::ranges::all_of(text, fits);
+}
 
 bool is_one_line(std::string_view text) {
   static constexpr ByteClass in_line([](char c) { return c != '\r' && c != '\n' && c != '\0'; });

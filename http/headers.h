@@ -73,6 +73,9 @@ class Headers {
 // Whether `token` is an item of a comma-separated list, in any letter case.
 bool list_has(std::string_view list, std::string_view token);
 
+// Whether `text` is a token, as a field's name must be.
+bool is_token(std::string_view text);
+
 // Whether `text` holds no CR, LF or NUL.
 bool is_one_line(std::string_view text);
 

@@ -264,9 +264,8 @@ class BodyDecoder::Chunks {
   }
 
   Status take_trailer(std::string_view line) {
-    const auto fits = [](char c) { return is_alnum(c) || contains("!#$%&'*+-.^_`|~", {&c, 1}); };
     const std::string_view name = line.substr(0, line.find(':'));
-    if (name.empty() || name.size() == line.size() || !std::ranges::all_of(name, fits)) {
+    if (name.size() == line.size() || !is_token(name)) {
       return flaw("a trailer is not NAME: VALUE");
     }
     fields.add(name, trim(line.substr(name.size() + 1)));

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "http/headers.h"
 #include "policy/preset.h"
 #include "vault/delivery.h"
 #include "vault/name.h"
@@ -91,8 +92,7 @@ Result<policy::RuleSet> read_credential_hosts(const config::Entry& credential, c
 }
 
 Status add_header_place(const Node& node, std::string_view name, CredentialSpec& spec) {
-  const auto is_token = [](char c) { return is_alnum(c) || contains("!#$%&'*+-.^_`|~", {&c, 1}); };
-  if (name.empty() || !std::all_of(name.begin(), name.end(), is_token)) {
+  if (!http::is_token(name)) {
     return node.error("this is not a header's name; write one like header:Authorization");
   }
   if (is_among(name, transport_headers)) {

@@ -74,7 +74,7 @@ std::optional<Exchange> Exchange::of(const Event& event) {
   if (exchange.host.size() > longest_name) {
     exchange.host.remove_prefix(exchange.host.size() - longest_name);
   }
-  exchange.destination = event.text("server").empty() ? exchange.host : "(local MCP servers)";
+  exchange.destination = exchange.host;
   if (kind == Kind::suppressed) exchange.count = amount_in(event, "count");
   if (kind == Kind::gap) exchange.count = amount_in(event, "dropped");
   return exchange;

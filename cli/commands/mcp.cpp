@@ -108,17 +108,7 @@ Result<int> end_mcp_run(const LiveAgents::Entry& entry, RunLog& log, Presence& p
                         Result<int> outcome) {
   const auto kill =
       entry.agent->oversight->kill_switch.objection(proxy::KillSwitch::Degree::killed);
-  if (kill) outcome = exit_killed;
-  const int status = outcome ? *outcome : exit_not_started;
-  const std::string_view cause = kill                           ? kill->reason
-                                 : presence.was_asked_to_stop() ? "stopped"
-                                                                : "";
-  if (const Status sealed = log.seal(status, cause); !sealed)
-    say("warning: {}", sealed.error().message);
-  print_summary(log.book().open(entry.file.agent).tally, log.id(), entry.file);
-  if (kill) say("run {} was killed: {}", log.id(), printable(kill->detail));
-  presence.leave(cause == "stopped" ? "stopped" : kill ? "killed" : "exited", status);
-  return outcome;
+  return end_run(log, presence, entry.file, kill, std::move(outcome));
 }
 
 Result<int> guard_local_server(const Globals& globals, const McpOptions& options) {

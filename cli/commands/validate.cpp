@@ -1,12 +1,12 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/drafting/rulings.h"
 #include "cli/exposed_secrets.h"
 #include "cli/policy_file.h"
 #include "cli/policy_reader.h"
 #include "cli/preset_mirrors.h"
 #include "cli/sharing/base_advice.h"
-#include "config/secret_shapes.h"
 #include "policy/lint/lint.h"
 #include "policy/trial/expectation.h"
 
@@ -41,7 +41,7 @@ void warn_of_doubtful_rules(const PolicyFile& file) {
     std::ranges::move(some, std::back_inserter(remarks));
   }
   for (const auto& remark : std::span(remarks).first(std::min(remarks.size(), most)))
-    say("warning: {}: {}", remark.position, printable(config::without_plain_secrets(remark.text)));
+    say("warning: {}: {}", remark.position, safe_to_show(remark.text));
   if (remarks.size() > most) say("warning: and {} more about rules", remarks.size() - most);
 }
 

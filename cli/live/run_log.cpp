@@ -67,7 +67,9 @@ Status RunLog::note_start(std::initializer_list<audit::Field> fields) {
 LoggedLayers::LoggedLayers(const PolicyFile& file) {
   for (const auto& base : file.bases) base_digests.push_back(base->file.digest);
   if (file.bases.empty() && file.snapshot.included.empty()) return;
-  for (const auto& entry : texts_for_log(file)) files.push_back(entry.first);
+  auto texts = texts_of_policy(file);
+  for (const auto& base : file.bases) texts.merge(texts_of_policy(base->file));
+  for (const auto& entry : texts) files.push_back(entry.first);
 }
 
 void RunLog::keep_policy(const PolicyFile& file) {

@@ -141,29 +141,20 @@ Result<int> run_noting_writes(Session& session) {
   return status;
 }
 
-// A kill decides the status even if the command saw its refusal, and ended first. Returns an error
-// that is yet to be told.
+// Returns an error that is yet to be told.
 Result<int> conclude(Session& session, Result<int> outcome, Fd name) {
   const auto kill = session.oversight->kill_switch.objection(proxy::KillSwitch::Degree::killed);
   if (kill && !outcome && outcome.error().code != sandbox::ended_from_outside)
     complain(outcome.error().message);
-  if (kill) outcome = exit_killed;
-  const int status = outcome ? *outcome : exit_not_started;
-  const bool stopped = session.presence.was_asked_to_stop();
-  const std::string_view cause = kill ? kill->reason : stopped ? "stopped" : "";
-  if (const Status sealed = session.log.seal(status, cause); !sealed)
-    say("warning: {}", sealed.error().message);
-
-  const PolicyFile& policy = session.run.policy;
-  print_summary(session.log.book().open(policy.agent).tally, session.log.id(), policy);
-  if (kill) say("run {} was killed: {}", session.log.id(), printable(kill->detail));
-  if (session.detachment != nullptr) {
-    if (!outcome) complain(outcome.error().message);
-    session.detachment->finish_output();
-  }
-  name.reset();
-  session.presence.leave(cause == "stopped" ? "stopped" : kill ? "killed" : "exited", status);
-  return outcome;
+  const auto let_go = [&](const Result<int>& last) {
+    if (session.detachment != nullptr) {
+      if (!last) complain(last.error().message);
+      session.detachment->finish_output();
+    }
+    name.reset();
+  };
+  return end_run(session.log, session.presence, session.run.policy, kill, std::move(outcome),
+                 let_go);
 }
 
 Result<Fd> claim_name(const RunOptions& options) {

@@ -14,8 +14,7 @@ std::string command_to_allow(std::string_view rule, const PolicyFile& policy) {
   return fmt::format("egret allow{} {}", policy_option(policy), quoted);
 }
 
-}  // namespace
-
+// Many clients show nothing of a denial. A run that never used the network ends silently.
 void print_summary(const proxy::Tally& tally, std::string_view run, const PolicyFile& policy) {
   if (tally.requests == 0 && tally.tunnels == 0 && tally.denials.empty()) return;
   const std::string connections =
@@ -45,6 +44,25 @@ void print_summary(const proxy::Tally& tally, std::string_view run, const Policy
   if (tally.other_denials > 0) {
     say("  and {} more: egret audit --deny --run {}", tally.other_denials, run);
   }
+}
+
+}  // namespace
+
+Result<int> end_run(RunLog& log, Presence& presence, const PolicyFile& policy,
+                    const std::optional<proxy::Denial>& kill, Result<int> outcome,
+                    const std::function<void(const Result<int>&)>& before_leaving) {
+  if (kill) outcome = exit_killed;
+  const int status = outcome ? *outcome : exit_not_started;
+  const bool stopped = presence.was_asked_to_stop();
+  const std::string_view cause = kill ? kill->reason : stopped ? "stopped" : "";
+  if (const Status sealed = log.seal(status, cause); !sealed)
+    say("warning: {}", sealed.error().message);
+
+  print_summary(log.book().open(policy.agent).tally, log.id(), policy);
+  if (kill) say("run {} was killed: {}", log.id(), printable(kill->detail));
+  if (before_leaving) before_leaving(outcome);
+  presence.leave(cause == "stopped" ? "stopped" : kill ? "killed" : "exited", status);
+  return outcome;
 }
 
 }  // namespace egret::cli

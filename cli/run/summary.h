@@ -1,14 +1,18 @@
 #pragma once
 
-#include <string_view>
+#include <functional>
+#include <optional>
 
+#include "cli/live/presence.h"
+#include "cli/live/run_log.h"
 #include "cli/policy_file.h"
-#include "proxy/pipeline/tally.h"
 
 namespace egret::cli {
 
-// Tells the operator what a run asked for and what it was denied, since many clients show nothing
-// of a denial. A run that never used the network ends silently.
-void print_summary(const proxy::Tally& tally, std::string_view run, const PolicyFile& policy);
+// Seals the log, tells the operator what the run asked for and was denied, and leaves the registry.
+// A kill decides the outcome, even if the command saw its refusal and ended first.
+Result<int> end_run(RunLog& log, Presence& presence, const PolicyFile& policy,
+                    const std::optional<proxy::Denial>& kill, Result<int> outcome,
+                    const std::function<void(const Result<int>&)>& before_leaving = {});
 
 }  // namespace egret::cli

@@ -6,9 +6,9 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/drafting/rulings.h"
 #include "cli/preset_mirrors.h"
 #include "cli/sharing/base_policy.h"
-#include "config/secret_shapes.h"
 #include "policy/deep/deep_rule.h"
 #include "policy/deep/judge.h"
 
@@ -25,7 +25,7 @@ struct RuleTrial {
   void note(const policy::Decision& decision, std::string_view request) {
     has_allowed = has_allowed || !decision.denied();
     if (!decision.denied() || !refused.empty()) return;
-    refused = printable(config::without_plain_secrets(request));
+    refused = safe_to_show(request);
     if (decision.rule != nullptr) refused += fmt::format(" ({})", decision.rule->position());
   }
 };
@@ -126,7 +126,7 @@ void say_what_bases_do(const PolicyFile& file) {
   for (const RuleTrial& trial : try_allow_rules(*file.policy.base, file.policy)) {
     if (trial.has_allowed || ++warnings > most_warnings) continue;
     say("warning: {}: in spite of `{}`, the base policy refuses {}", trial.position,
-        printable(config::without_plain_secrets(trial.subject)), trial.refused);
+        safe_to_show(trial.subject), trial.refused);
   }
 }
 

@@ -53,7 +53,9 @@ class Docket::Weighing {
     };
     if (spoken_for.empty() || std::ranges::any_of(endpoint_subjects, is_silent))
       take(itself, nullptr);
-    ruling_.decision.deep_rules = std::move(concerned_);
+    std::vector<const DeepRule*>& used = ruling_.decision.deep_rules;
+    for (const auto& [rule, calls] : calls_)
+      used.insert(used.end(), std::max<std::size_t>(calls, 1), rule);
     if (ruling_.decision.reason != "no_rule") return std::move(ruling_);
     if (near_miss_.unread) return *near_miss_.unread;
     if (near_miss_.unmet != nullptr) {
@@ -135,9 +137,7 @@ class Docket::Weighing {
     if (!is_named && !rule.names.empty()) return;
     const bool is_call =
         is_named && (act->kind == Act::Kind::tool || act->kind == Act::Kind::mutation);
-    const bool is_new = !uses_.contains(&rule);
-    const std::size_t calls = uses_[&rule] += is_call ? 1 : 0;
-    if (is_new || (is_call && calls > 1)) concerned_.push_back(&rule);
+    calls_[&rule] += is_call ? 1 : 0;
   }
 
   Result<Decision> decide_request() {
@@ -181,8 +181,7 @@ class Docket::Weighing {
   const Docket& docket_;
   Contents& contents_;
   std::map<const DeepRule*, Result<bool>> conditions_;
-  std::map<const DeepRule*, std::size_t> uses_;  // How many calls each has covered.
-  std::vector<const DeepRule*> concerned_;
+  std::map<const DeepRule*, std::size_t> calls_;  // Each rule that was used, and for how many.
   NearMiss near_miss_;
   Ruling ruling_;
   bool has_decision_ = false;

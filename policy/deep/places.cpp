@@ -47,10 +47,10 @@ Status add_repository(Places& places, const Rule& at, std::string_view path, Eff
       EGRET_TRY(add_place(places.broad, "", at, whole, Effect::restrict));
     }
     // Many servers also give a repository away as plain files: git's dumb protocol.
-    for (const std::string_view file : {"/HEAD", "/objects/**"}) {
-      if (effect == Effect::grant) break;
-      const std::string whole = fmt::format("{}{}{}", repository, suffix, file);
-      EGRET_TRY(add_place(places.broad, "GET,HEAD", at, whole, effect));
+    if (effect == Effect::restrict) {
+      const std::string folder = repository + std::string(suffix);
+      EGRET_TRY(add_place(places.broad, "GET,HEAD", at, folder + "/HEAD", effect));
+      EGRET_TRY(add_place(places.broad, "GET,HEAD", at, folder + "/objects/**", effect));
     }
     if (repository.ends_with('*')) break;
   }

@@ -126,12 +126,8 @@ Status Sample::aim(const Sketch& sketch, bool implies_post) {
 }
 
 Status Sample::add_headers(const Sketch& sketch) {
-  const auto is_token_byte = [](char c) {
-    return is_alnum(c) || contains("!#$%&'*+-.^_`|~", {&c, 1});
-  };
   for (const auto& [name, value] : sketch.headers) {
-    if (name.empty() || !std::ranges::all_of(name, is_token_byte))
-      return error("a header's name is one word, like X-Tenant");
+    if (!http::is_token(name)) return error("a header's name is one word, like X-Tenant");
     if (!http::is_one_line(trim(value))) return error("a header's value is one line");
     headers_.add(name, trim(value));
   }

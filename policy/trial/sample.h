@@ -34,8 +34,6 @@ class Sample {
  public:
   static Result<Sample> of(const Sketch& sketch);
 
-  // For a local server, a POST to no host.
-  const TypedRequest& request() const { return request_; }
   const std::optional<std::string>& local_server() const { return local_server_; }
 
   // `POST https://example.com/a?b` or `stdio/NAME`.
@@ -60,7 +58,7 @@ class Sample {
   void add_usual_header(std::string_view name, std::string_view value);
   Ruling judge_as(std::string_view method, const Policy& policy) const;
 
-  TypedRequest request_;
+  TypedRequest request_;  // For a local server, a POST to no host.
   std::optional<std::string> local_server_;
   http::Headers headers_;
   std::string body_;

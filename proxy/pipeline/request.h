@@ -85,6 +85,8 @@ struct Request {
     return {other, destination, head.path(), carriage};
   }
 
+  bool is_read_as(policy::Subject subject) const { return ruling && ruling->read_as.has(subject); }
+
   // The memory that its acts keep for as long as it lives.
   std::size_t weight_of_acts() const;
 

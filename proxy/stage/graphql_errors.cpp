@@ -9,8 +9,7 @@ namespace {
 
 bool is_graphql_in_json(const Request& request) {
   const bool is_endpoint =
-      request.head.path().ends_with("/graphql") ||
-      (request.ruling && request.ruling->read_as.has(policy::Subject::graphql));
+      request.head.path().ends_with("/graphql") || request.is_read_as(policy::Subject::graphql);
   const auto names_json = [&request](std::string_view header) {
     return contains(to_lower(request.head.headers.find(header).value_or("")), "json");
   };

@@ -9,17 +9,14 @@
 namespace egret::proxy {
 namespace {
 
-bool is_under_mcp_rules(const Request& request) {
-  return request.ruling && request.ruling->read_as.has(policy::Subject::mcp);
-}
-
 bool has_type(const http::ResponseHead& response, std::string_view word) {
   return contains(to_lower(response.headers.find("content-type").value_or("")), word);
 }
 
 // A rule about a whole host also covers its pages and downloads.
 bool may_carry_list(const Request& request, const http::ResponseHead& response) {
-  return is_under_mcp_rules(request) && response.status / 100 == 2 && !response.body.is_empty() &&
+  return request.is_read_as(policy::Subject::mcp) && response.status / 100 == 2 &&
+         !response.body.is_empty() &&
          (request.method() == "POST" || has_type(response, "json") ||
           has_type(response, "text/event-stream"));
 }
@@ -30,6 +27,8 @@ class ListScreening final : public ResponseFilter {
       : request_(request),
         findings_(findings),
         path_(request.head.path()),
+        name_(request.destination.url() + path_.substr(0, path_.find_last_not_of('/') + 1)),
+        pins_(pins_tools_at(path_)),
         framing_((has_events ? mcp::edit_events : mcp::edit_whole_body)(
             std::bind_front(&ListScreening::edit, this), mcp::max_message_size)) {}
 
@@ -46,6 +45,11 @@ class ListScreening final : public ResponseFilter {
     return {"POST", request_.destination, path};
   }
 
+  bool pins_tools_at(std::string_view path) const {
+    const policy::Query query = post_to(path);
+    return policy::pins_tools(request_.agent->policy, {&query});
+  }
+
   // In the HTTP+SSE transport a stream first names where its calls go, and the rules there count.
   void follow_endpoint(std::string_view url) {
     const std::string path = path_of(url.substr(0, url.find_first_of("?#")));
@@ -53,6 +57,7 @@ class ListScreening final : public ResponseFilter {
     if (path.starts_with('/') && path.size() <= http::max_head_size &&
         policy::has_mcp_rules(request_.agent->policy, {&query})) {
       path_ = path;
+      pins_ = pins_ || pins_tools_at(path);
     }
   }
 
@@ -71,20 +76,16 @@ class ListScreening final : public ResponseFilter {
 
   std::optional<std::string> edit(std::string_view message, std::string_view event) {
     if (std::exchange(is_first_, false) && event == "endpoint") follow_endpoint(message);
-    const Agent& agent = *request_.agent;
     const policy::Query calls = post_to(path_);
-    std::string_view own_path = request_.head.path();
-    const policy::Query own = post_to(own_path);
-    const bool pins =
-        policy::pins_tools(agent.policy, {&calls}) || policy::pins_tools(agent.policy, {&own});
-    while (own_path.ends_with('/')) own_path.remove_suffix(1);
-    const mcp::Offer offer{agent, {&calls}, request_.destination.url().append(own_path), pins};
+    const mcp::Offer offer{*request_.agent, {&calls}, name_, pins_};
     return offer.screen(message, findings_);
   }
 
   const Request& request_;
   Findings& findings_;
-  std::string path_;
+  std::string path_;        // Where its calls go.
+  const std::string name_;  // The server's, for pins and people.
+  bool pins_;
   bool is_first_ = true;
   std::unique_ptr<BodyFilter> framing_;
 };
@@ -92,7 +93,7 @@ class ListScreening final : public ResponseFilter {
 }  // namespace
 
 std::optional<Denial> McpLists::inspect(Request& request) const {
-  if (!is_under_mcp_rules(request)) return std::nullopt;
+  if (!request.is_read_as(policy::Subject::mcp)) return std::nullopt;
   request.head.headers.remove("accept-encoding");
   request.head.headers.add("Accept-Encoding", "identity");
   return std::nullopt;

@@ -15,13 +15,9 @@ bool takes_answer_in_response(const Request& request) {
   return contains(accepted, "text/event-stream") && contains(accepted, "application/json");
 }
 
-bool is_read_as_mcp(const Request& request) {
-  return request.ruling && request.ruling->read_as.has(policy::Subject::mcp);
-}
-
 bool may_be_mcp(const Request& request) {
   return request.method() == "POST" &&
-         (is_read_as_mcp(request) || takes_answer_in_response(request) ||
+         (request.is_read_as(policy::Subject::mcp) || takes_answer_in_response(request) ||
           request.head.headers.find("mcp-protocol-version"));
 }
 
@@ -45,7 +41,7 @@ std::optional<Reply> McpRefusal::refusal(const Request& request, const Denial& d
   policy::Contents contents(sent);
   const auto text = contents.text();
   const auto callers = mcp::Callers::of_requests(text ? *text : "");
-  if (!callers.is_rpc && !is_read_as_mcp(request)) return std::nullopt;
+  if (!callers.is_rpc && !request.is_read_as(policy::Subject::mcp)) return std::nullopt;
 
   // With a 200 nobody may be left waiting. Any other status fails the whole message.
   const bool answers_all =
