@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 #include <array>
 
 #include "base/crypto.h"
+#include "base/handle.h"
 #include "base/text.h"
 
 namespace egret {
@@ -128,6 +130,21 @@ Status make_private_folder(const Path& path) {
     }
   }
   return {};
+}
+
+Result<std::vector<std::string>> names_in_folder(const Fd& folder, std::string_view name) {
+  Fd readable(::openat(folder.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const Handle<DIR, ::closedir> entries(readable ? ::fdopendir(readable.get()) : nullptr);
+  if (!entries) return system_error("cannot list {}", printable(name));
+  readable.release();
+  for (std::vector<std::string> names;;) {
+    errno = 0;
+    const dirent* entry = ::readdir(entries.get());
+    if (entry == nullptr && errno != 0) return system_error("cannot list {}", printable(name));
+    if (entry == nullptr) return names;
+    const std::string_view found = entry->d_name;
+    if (found != "." && found != "..") names.emplace_back(found);
+  }
 }
 
 Status sync_folder(const Path& path) {

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/fd.h"
 #include "base/result.h"
@@ -34,6 +35,10 @@ Result<bool> create_file_once(const Path& path, std::string_view bytes, mode_t m
 
 // Makes the folder and any missing parents, each with mode 0700.
 Status make_private_folder(const Path& path);
+
+// The names in an open folder, which may be open as a place alone, in no order and without `.` and
+// `..`. `name` is for the error.
+Result<std::vector<std::string>> names_in_folder(const Fd& folder, std::string_view name);
 
 // Makes a change to a folder's entries survive a power loss.
 Status sync_folder(const Path& path);

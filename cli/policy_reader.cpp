@@ -24,24 +24,8 @@ namespace {
 constexpr std::size_t max_agent_name_bytes = 255;
 constexpr std::size_t max_policy_warnings = 20;
 
-Status refuse_unsupported_value(const config::Node& map, std::string_view key,
-                                std::initializer_list<std::string_view> words) {
-  const auto word = map[key].one_of(words);
-  if (!word) return {};
-  return map[key].error(
-      fmt::format("this version of egret does not support `{}: {}`; remove it", key, *word));
-}
-
-// These are reserved for features that do not exist, and are not misspellings either.
-Status refuse_unsupported_settings(const config::Node& root) {
-  EGRET_TRY(root.refuse_unsupported({"commands", "fleet"}));
-  const config::Node sandbox = root["sandbox"];
-  EGRET_TRY(sandbox.refuse_unsupported({"runtime", "build"}));
-  return refuse_unsupported_value(sandbox, "workspace_mode", {"review"});
-}
-
 Status check_top_level(const config::Node& root) {
-  EGRET_TRY(refuse_unsupported_settings(root));
+  EGRET_TRY(root.refuse_unsupported({"commands", "fleet"}));
   for (const char* key : {"signers", "project_settings"}) {
     if (root[key].present())
       return root[key].error(fmt::format("`{}` belongs in a base policy", key));

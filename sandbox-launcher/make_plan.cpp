@@ -126,6 +126,10 @@ Status mount_shared_path(Layout& layout, const SharedPath& shared, bool writable
     return error("{}: {} would take the place of the workspace; choose another `to`",
                  shared.position, shown(to.path));
   }
+  if (to.path == places.workspace.path && !layout.plan().mount_holding(to.path).changes.empty()) {
+    return error("{}: {} is the workspace, whose changes are kept apart; take it out",
+                 shared.position, shown(to.path));
+  }
   layout.mount({.target = to.path,
                 .source = from.path,
                 .writable = writable,
@@ -148,11 +152,34 @@ Status mount_dotfiles(Layout& layout, const Settings& settings, const Places& pl
   return {};
 }
 
-Status mount_what_was_asked(Layout& layout, const Settings& settings, const Places& places) {
-  if (const auto objection = objection_to(places.workspace, layout)) {
+Status mount_workspace(Layout& layout, const PlanRequest& request, const Places& places) {
+  const Resolved& workspace = places.workspace;
+  if (const auto objection = objection_to(workspace, layout)) {
     return error("cannot use this workspace: {}", *objection);
   }
-  layout.share(places.workspace, !settings.workspace_read_only, "the workspace");
+  const WorkspaceMode mode = request.settings.workspace_mode;
+  const bool is_apart = mode == WorkspaceMode::review;
+  if (is_apart && layout.plan().in_container()) {
+    return error(
+        "`workspace_mode: review` does not work with the {} backend; use netns, or another mode",
+        name_of(layout.plan().backend));
+  }
+  if (is_apart && below(places.state, workspace.path)) {
+    return error(
+        "the changes to {} would be kept in the state folder, which is inside it; set EGRET_HOME "
+        "to a folder elsewhere",
+        shown(workspace.path));
+  }
+  layout.mount({.target = workspace.path,
+                .source = workspace.path,
+                .writable = mode != WorkspaceMode::read_only,
+                .reason = "the workspace",
+                .changes = is_apart ? request.changes_folder : Path()});
+  layout.link(workspace.links);
+  return {};
+}
+
+Status mount_what_was_asked(Layout& layout, const Settings& settings, const Places& places) {
   // A path in both lists ends up read-only.
   for (const auto& shared : settings.writable) {
     EGRET_TRY(mount_shared_path(layout, shared, true, places));
@@ -250,6 +277,7 @@ Result<SandboxPlan> make_plan(const PlanRequest& request) {
 
   plan.nested = settings.nested;
   plan.bounds = request.bounds;
+  plan.services = settings.services;
   plan.git_baselines = places.state / "git";
   plan.backend = settings.backend.value_or(Backend::netns);
   plan.image = request.image;
@@ -268,6 +296,7 @@ Result<SandboxPlan> make_plan(const PlanRequest& request) {
   }
   mount_system_folders(layout);
   mount_private_home(layout, request, places);
+  EGRET_TRY(mount_workspace(layout, request, places));
   EGRET_TRY(mount_what_was_asked(layout, settings, places));
   const auto git_folder = mount_git_metadata(layout);
   const auto toolchain_secrets =
@@ -298,6 +327,9 @@ Result<SandboxPlan> make_plan(const PlanRequest& request) {
   own["GIT_CONFIG_SYSTEM"] = layout.add_file(
       "gitconfig", git_identity(places.home.path, git_folder.value_or(plan.workspace / ".git")) +
                        request.git_settings);
+  for (const Service& service : settings.services) {
+    for (const auto& [name, value] : service.exports) own[name] = value;
+  }
   plan.environment = make_environment(request, layout, own);
   mount_wrappers(layout, settings.wrappers, plan.environment["PATH"]);
 

@@ -10,6 +10,7 @@ namespace {
 
 std::string_view access_word(const Mount& mount) {
   if (mount.kind == Mount::Kind::device) return "device";
+  if (!mount.changes.empty()) return "overlay";
   if (mount.kind == Mount::Kind::host) return mount.writable ? "write" : "read";
   return mount.writable ? "private" : "read";
 }
@@ -66,6 +67,7 @@ std::string SandboxPlan::describe() const {
   text += fmt::format("Backend: {}\n", name_of(backend));
   if (backend == Backend::gvisor) text += "Attempts to reach a closed port are not logged.\n";
   if (nested) text += "The agent may make namespaces of its own.\n";
+  for (const Service& service : services) text += fmt::format("Service: {}\n", service.name);
 
   text += "\nMounts:\n";
   for (const auto& mount : mounts) {

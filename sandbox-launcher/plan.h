@@ -73,6 +73,7 @@ struct PlanRequest {
   std::optional<Path> policy_file;  // Absolute, as the operator reached it. Keys the private HOME.
   bool policy_discovered = false;
   Path state_folder;
+  Path changes_folder;  // For `workspace_mode: review`: where writes to the workspace go.
 
   std::vector<Path> protected_files;  // Read-only inside: the policy and what it refers to.
   std::vector<Path> secret_files;     // Hidden inside: `file:` sources and the password file.
@@ -113,6 +114,7 @@ struct Mount {
   bool writable = false;
   std::string reason;
   std::map<std::string, std::string> contents;  // Files, by name. `#!` makes one a program.
+  Path changes;  // If not empty, `source` stays as it is, and writes go here: see overlay.h.
 
   // Whether egret may make links and mount points in it. It makes none among the user's files.
   bool is_private() const {
@@ -144,6 +146,7 @@ struct SandboxPlan {
   std::map<std::string, std::string> environment;
   bool nested = false;
   Bounds bounds;
+  std::vector<Service> services;
 
   std::vector<Mount> mounts;  // A folder comes before what is in it, so the root is first.
   std::vector<Link> links;

@@ -126,9 +126,10 @@ bool is_image_name(std::string_view name) {
 }
 
 Result<Settings> Settings::read(const config::Node& node) {
+  EGRET_TRY(node.refuse_unsupported({"runtime", "build"}));
   EGRET_TRY(node.expect_keys({"backend", "workspace", "workspace_mode", "read", "write", "dotfiles",
                               "hide", "env", "env_passthrough", "wrappers", "nested", "publish",
-                              "host_ports", "image"}));
+                              "host_ports", "image", "services"}));
   Settings settings;
   if (node["backend"].present()) {
     EGRET_ASSIGN(const auto name, node["backend"].one_of({"netns", "docker", "gvisor"}));
@@ -141,8 +142,9 @@ Result<Settings> Settings::read(const config::Node& node) {
     EGRET_ASSIGN(settings.workspace, node["workspace"].path());
   }
   if (node["workspace_mode"].present()) {
-    EGRET_ASSIGN(const auto mode, node["workspace_mode"].one_of({"direct", "read-only"}));
-    settings.workspace_read_only = mode == "read-only";
+    EGRET_ASSIGN(const auto mode, node["workspace_mode"].one_of({"direct", "review", "read-only"}));
+    if (mode == "review") settings.workspace_mode = WorkspaceMode::review;
+    if (mode == "read-only") settings.workspace_mode = WorkspaceMode::read_only;
   }
   if (node["nested"].present()) {
     EGRET_ASSIGN(settings.nested, node["nested"].boolean());
@@ -151,6 +153,7 @@ Result<Settings> Settings::read(const config::Node& node) {
   EGRET_ASSIGN(settings.writable, read_shared_paths(node["write"]));
   EGRET_ASSIGN(settings.dotfiles, read_shared_paths(node["dotfiles"]));
   EGRET_ASSIGN(settings.wrappers, read_wrappers(node["wrappers"]));
+  EGRET_ASSIGN(settings.services, read_services(node["services"]));
   EGRET_ASSIGN(settings.hidden, read_hidden(node["hide"]));
   EGRET_TRY(read_variables(node, settings));
   std::vector<std::uint16_t> taken;

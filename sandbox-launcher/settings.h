@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "config/node.h"
+#include "sandbox-launcher/services.h"
 
 namespace egret::sandbox {
 
@@ -26,6 +27,8 @@ inline std::string_view name_of(Backend backend) {
 // Whether Docker could know an image by this name. If so, it is safe in a URL and on a terminal.
 bool is_image_name(std::string_view name);
 
+enum class WorkspaceMode { direct, review, read_only };
+
 // An entry of `read`, `write` or `dotfiles`.
 struct SharedPath {
   Path from;
@@ -38,7 +41,7 @@ struct Settings {
   std::optional<Backend> backend;  // netns if none is named.
   std::string image;
   std::optional<Path> workspace;
-  bool workspace_read_only = false;
+  WorkspaceMode workspace_mode = WorkspaceMode::direct;
   std::vector<SharedPath> readable;
   std::vector<SharedPath> writable;
   std::vector<SharedPath> dotfiles;  // Readable, if they exist and seem to hold no secret.
@@ -46,6 +49,7 @@ struct Settings {
   std::vector<std::pair<std::string, std::string>> env;
   std::vector<std::string> env_passthrough;
   std::map<std::string, std::string> wrappers;  // Shell scripts, by the program's name.
+  std::vector<Service> services;
   bool nested = false;
   std::vector<std::uint16_t> published_ports;  // Inside, and reachable on the host's loopback.
   std::vector<std::uint16_t> host_ports;       // On the host's loopback, and reachable inside.

@@ -48,9 +48,10 @@ std::map<std::string, std::string> texts_for_log(const PolicyFile& file) {
 
 }  // namespace
 
+std::string RunLog::new_id() { return random_hex(run_id_length); }
+
 Result<std::unique_ptr<RunLog>> RunLog::open(const Path& state_folder, std::string agent,
-                                             audit::Settings settings) {
-  std::string id = random_hex(run_id_length);
+                                             audit::Settings settings, std::string id) {
   EGRET_ASSIGN(auto chain, audit::ChainWriter::open(state_folder, id, agent, settings));
   return std::make_unique<RunLog>(std::move(id), std::move(agent), std::move(chain));
 }

@@ -20,9 +20,11 @@ struct LoggedLayers {
 
 class RunLog {
  public:
-  // Starts the chain of a new run, with an id of its own. Its own records are `agent`'s.
+  static std::string new_id();
+
+  // Starts the chain of a new run. Its own records are `agent`'s.
   static Result<std::unique_ptr<RunLog>> open(const Path& state_folder, std::string agent,
-                                              audit::Settings settings);
+                                              audit::Settings settings, std::string id = new_id());
   RunLog(std::string id, std::string agent, std::unique_ptr<audit::ChainWriter> chain);
 
   const std::string& id() const { return id_; }

@@ -45,7 +45,7 @@ RunKeeper::RunKeeper(LiveAgents& agents, RunLog& log, Presence& presence,
   agents.go_live(log, {files, complete, apply});
 }
 
-Status RunKeeper::start(const sandbox::Sandbox& box) {
+Status RunKeeper::start(sandbox::Sandbox& box, const sandbox::SandboxPlan& /*plan*/) {
   if (Status entered = presence_.enter(); !entered) {
     if (options_.detach || options_.name) return entered;
     say("warning: `egret kill`, `egret reload` and `egret allow` will not reach this run: {}",

@@ -21,8 +21,8 @@ class RunKeeper {
             const RunOptions& options);
   ~RunKeeper();
 
-  // SIGTERM must be held back for the command by now. `box` must outlive the keeper.
-  Status start(const sandbox::Sandbox& box);
+  // SIGTERM must be held back for the command by now. Both must outlive the keeper.
+  Status start(sandbox::Sandbox& box, const sandbox::SandboxPlan& plan);
 
  private:
   Status fit_to_sandbox(PolicyFile& policy) const;

@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/exposed_secrets.h"
 #include "cli/open_vault.h"
+#include "cli/review/keeping.h"
 #include "cli/run/planning.h"
 #include "sandbox-launcher/system_secrets.h"
 #include "tls-mitm/nss_store.h"
@@ -65,6 +66,8 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options,
   EGRET_ASSIGN(auto helper, detachment == nullptr ? sandbox::HelperProcess::spawn() : nullptr);
   EGRET_ASSIGN(Path state, open_state_folder());
   EGRET_ASSIGN(sandbox::PlanRequest request, plan_request(policy, options, state));
+  std::string id = RunLog::new_id();
+  request.changes_folder = review_folder(state, id);
   EGRET_ASSIGN(auto authority, tls::Authority::open(state));
   if (auto database = tls::nss_store(state, authority.certificate_pem())) {
     request.nss_database = std::move(*database);
@@ -95,9 +98,10 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options,
     EGRET_TRY(detachment->leave_terminal());
     EGRET_ASSIGN(helper, sandbox::HelperProcess::spawn());
   }
+  EGRET_ASSIGN(Fd review, begin_review(plan, policy.agent));
   EGRET_TRY(sandbox::order(plan, *helper));  // It is made while the log is opened.
-  return Preparation{std::move(policy), std::move(state),     std::move(plan),
-                     std::move(agents), std::move(authority), std::move(helper)};
+  return Preparation{std::move(policy),    std::move(state),  std::move(plan), std::move(agents),
+                     std::move(authority), std::move(helper), std::move(id),   std::move(review)};
 }
 
 }  // namespace egret::cli

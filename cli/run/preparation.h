@@ -16,6 +16,8 @@ struct Preparation {
   LiveAgents agents;
   tls::Authority authority;
   std::unique_ptr<sandbox::HelperProcess> helper;
+  std::string id;
+  Fd review;  // From begin_review().
 
   const std::shared_ptr<const proxy::Agent>& agent() const {
     return agents.entries().front().agent;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/policy_file.h"
+#include "cli/review/keeping.h"
 #include "cli/run/live_run.h"
 #include "cli/run/planning.h"
 #include "cli/run/preparation.h"
@@ -37,7 +38,7 @@ Status check_usage(const RunOptions& options) {
 
 Result<std::unique_ptr<RunLog>> begin_log(const Preparation& run, const RunOptions& options) {
   const PolicyFile& policy = run.policy;
-  EGRET_ASSIGN(auto log, RunLog::open(run.state_folder, policy.agent, policy.audit));
+  EGRET_ASSIGN(auto log, RunLog::open(run.state_folder, policy.agent, policy.audit, run.id));
   log->note_credentials(*run.agent(), nullptr);
   log->keep_policy(policy);
   std::vector<std::string> names;
@@ -128,7 +129,7 @@ Result<int> run_behind_gateway(Session& session) {
                                             run.policy.sandbox.host_ports}));
   RunKeeper keeper(run.agents, session.log, session.presence, *gateway, session.options);
   session.signals.emplace();
-  EGRET_TRY(keeper.start(*box));
+  EGRET_TRY(keeper.start(*box, run.plan));
   return box->run(observer_of(session));
 }
 
@@ -138,6 +139,8 @@ Result<int> run_noting_writes(Session& session) {
   auto status = run_behind_gateway(session);
   if (const Status ended = note_run_ended(writable); !ended)
     say("warning: {}", ended.error().message);
+  end_review(session.run.plan, session.log, session.run.policy.agent);
+  session.run.review.reset();
   return status;
 }
 

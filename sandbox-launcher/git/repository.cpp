@@ -184,7 +184,9 @@ std::optional<Path> mount_git_metadata(Layout& layout) {
         shown(entry), shown(pointer->path)));
     return std::nullopt;
   }
-  const bool writable = layout.plan().mount_holding(workspace).writable;
+  // No overlay holds it, so a review would miss what was done to it.
+  const Mount& holder = layout.plan().mount_holding(workspace);
+  const bool writable = holder.writable && holder.changes.empty();
   layout.share({.path = common, .links = pointer->links}, writable, "the workspace's repository");
   return pointer->path;
 }

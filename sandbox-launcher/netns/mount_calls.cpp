@@ -15,7 +15,8 @@ Result<Fd> new_file_system(const char* type, std::uint64_t attributes,
     return failure();
   }
   for (const auto& [key, value] : options) {
-    if (::fsconfig(context.get(), FSCONFIG_SET_STRING, key, value, 0) != 0) return failure();
+    const auto kind = value != nullptr ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG;
+    if (::fsconfig(context.get(), kind, key, value, 0) != 0) return failure();
   }
   if (::fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return failure();
   Fd mount(::fsmount(context.get(), FSMOUNT_CLOEXEC, static_cast<unsigned>(attributes)));

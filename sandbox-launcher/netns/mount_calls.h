@@ -10,7 +10,7 @@
 
 namespace egret::sandbox::netns {
 
-// `attributes` are MOUNT_ATTR_ bits, here and below.
+// `attributes` are MOUNT_ATTR_ bits, here and below. An option with a null value is a flag.
 Result<Fd> new_file_system(const char* type, std::uint64_t attributes,
                            std::initializer_list<std::pair<const char*, const char*>> options = {});
 

@@ -12,6 +12,7 @@
 #include "sandbox-launcher/netns/covers.h"
 #include "sandbox-launcher/netns/kernel_files.h"
 #include "sandbox-launcher/netns/mount_calls.h"
+#include "sandbox-launcher/overlay.h"
 
 namespace egret::sandbox::netns {
 namespace {
@@ -21,6 +22,24 @@ constexpr std::uint64_t plain_files = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 Result<Fd> copy_from_host(const Path& source, std::uint64_t attributes) {
   EGRET_ASSIGN(const Fd place, open_place(source));
   return copy_mounts(place, attributes, source);
+}
+
+// The folders are named by descriptor, since `:`, `,` and `\` mean something in these options.
+Result<Fd> make_overlay(const Mount& mount) {
+  EGRET_ASSIGN(const Fd real, open_place(mount.source));
+  EGRET_ASSIGN(const Fd written, open_place(mount.changes / written_folder));
+  EGRET_ASSIGN(const Fd scratch, open_place(mount.changes / scratch_folder));
+  const auto name = [](const Fd& folder) { return fmt::format("/proc/self/fd/{}", folder.get()); };
+  auto overlay = new_file_system("overlay", plain_files,
+                                 {{"userxattr", nullptr},
+                                  {"lowerdir", name(real).c_str()},
+                                  {"upperdir", name(written).c_str()},
+                                  {"workdir", name(scratch).c_str()}});
+  if (overlay) return overlay;
+  return error(
+      "{} on {}. Nothing may be mounted below that folder, and the state folder must not be on an "
+      "overlay or a network file system",
+      overlay.error().message, shown(mount.source));
 }
 
 Result<Fd> make_memory_mount(const std::map<std::string, std::string>& files, bool writable) {
@@ -46,6 +65,7 @@ Result<Fd> make_mount(const Mount& mount, const SandboxPlan& plan, const Fd& pro
     case Mount::Kind::image: break;
     case Mount::Kind::host:
     case Mount::Kind::home:
+      if (!mount.changes.empty()) return make_overlay(mount);
       return copy_from_host(mount.source, plain_files | (mount.writable ? 0 : MOUNT_ATTR_RDONLY));
     case Mount::Kind::device:
       // Writing to the device still works. Root's chmod of the host's node does not.

@@ -15,18 +15,22 @@ void each_field(Record& record, Visitor& visit) {
   using Type = std::remove_const_t<Record>;
   const auto all = [&](auto&... fields) { (visit(fields), ...); };
   if constexpr (std::is_same_v<Type, Mount>) {
-    auto& [kind, target, source, writable, reason, contents] = record;
-    all(kind, target, source, writable, reason, contents);
+    auto& [kind, target, source, writable, reason, contents, changes] = record;
+    all(kind, target, source, writable, reason, contents, changes);
+  } else if constexpr (std::is_same_v<Type, Service>) {
+    auto& [name, command, ready, port, timeout, env, exports] = record;
+    all(name, command, ready, port, timeout, env, exports);
   } else if constexpr (std::is_same_v<Type, Cover>) {
     auto& [kind, path, is_pattern, file, reason] = record;
     all(kind, path, is_pattern, file, reason);
   } else if constexpr (std::is_same_v<Type, SandboxPlan>) {
-    auto& [command, workspace, folder, environment, nested, bounds, mounts, links, covers, files,
-           home_files, git_folders, git_baselines, backend, image, container_folders, policy_files,
-           warnings] = record;
+    auto& [command, workspace, folder, environment, nested, bounds, services, mounts, links, covers,
+           files, home_files, git_folders, git_baselines, backend, image, container_folders,
+           policy_files, warnings] = record;
     // The launcher has written the files in HOME already.
-    all(command, workspace, folder, environment, nested, bounds, mounts, links, covers, files,
-        git_folders, git_baselines, backend, image, container_folders, policy_files, warnings);
+    all(command, workspace, folder, environment, nested, bounds, services, mounts, links, covers,
+        files, git_folders, git_baselines, backend, image, container_folders, policy_files,
+        warnings);
   } else if constexpr (std::is_same_v<Type, Bounds>) {
     auto& [memory, pids, kills] = record;
     all(memory, pids, kills);
