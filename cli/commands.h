@@ -26,6 +26,7 @@ Command presets_command();
 Command ps_command();
 Command reload_command();
 Command restart_command();
+Command review_command();
 Command run_command();
 Command serve_command();
 Command shell_command();

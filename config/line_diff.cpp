@@ -1,36 +1,73 @@
 #include "config/line_diff.h"
 
 #include <algorithm>
-#include <cstdint>
 
 namespace egret::config {
 namespace {
 
 using Lines = std::span<const std::string_view>;
 
-// For each pair of places in two texts, how many lines they have in common from there on.
-class CommonLines {
+using Change = DiffLine::Change;
+
+// Memory grows with the square of this.
+constexpr int max_edits = 3000;
+
+// Myers's search for the fewest edits. A diagonal is the lines taken from `before` less those taken
+// from `after`, and each round holds how far into `before` one more edit can get on each.
+class EditSearch {
  public:
-  CommonLines(Lines before, Lines after) : width_(after.size() + 1) {
-    if (before.size() * after.size() > max_cells) return;
-    counts_.resize((before.size() + 1) * width_);
-    for (std::size_t i = before.size(); i-- > 0;) {
-      for (std::size_t j = after.size(); j-- > 0;) {
-        counts_[i * width_ + j] = before[i] == after[j] ? from(i + 1, j + 1) + 1
-                                                        : std::max(from(i + 1, j), from(i, j + 1));
+  EditSearch(Lines before, Lines after) : before_(before), after_(after) {}
+
+  // What becomes of each line, in order.
+  std::vector<Change> run() {
+    for (int edits = 0; edits <= max_edits; ++edits) {
+      rounds_.emplace_back();
+      for (int diagonal = -edits; diagonal <= edits; diagonal += 2) {
+        std::ptrdiff_t at = start_of(edits, diagonal);
+        while (at < std::ssize(before_) && at - diagonal < std::ssize(after_) &&
+               before_.begin()[at] == after_.begin()[at - diagonal])
+          ++at;
+        rounds_.back().push_back(at);
+        if (at >= std::ssize(before_) && at - diagonal >= std::ssize(after_))
+          return trace_back(edits, diagonal);
       }
     }
-  }
-
-  std::uint32_t from(std::size_t i, std::size_t j) const {
-    return counts_.empty() ? 0 : counts_[i * width_ + j];
+    std::vector changes(before_.size(), Change::removed);
+    changes.insert(changes.end(), after_.size(), Change::added);
+    return changes;
   }
 
  private:
-  static constexpr std::size_t max_cells = 4'000'000;
+  std::ptrdiff_t reach(int edits, int diagonal) const {
+    return rounds_.begin()[edits].begin()[(diagonal + edits) / 2];
+  }
 
-  std::size_t width_;
-  std::vector<std::uint32_t> counts_;
+  bool ends_by_adding(int edits, int diagonal) const {
+    return diagonal == -edits ||
+           (diagonal != edits && reach(edits - 1, diagonal - 1) < reach(edits - 1, diagonal + 1));
+  }
+
+  std::ptrdiff_t start_of(int edits, int diagonal) const {
+    if (edits == 0) return 0;
+    return ends_by_adding(edits, diagonal) ? reach(edits - 1, diagonal + 1)
+                                           : reach(edits - 1, diagonal - 1) + 1;
+  }
+
+  std::vector<Change> trace_back(int edits, int diagonal) const {
+    std::vector<Change> changes;
+    for (;; --edits) {
+      const auto unchanged = reach(edits, diagonal) - start_of(edits, diagonal);
+      changes.insert(changes.end(), static_cast<std::size_t>(unchanged), Change::none);
+      if (edits == 0) return {changes.rbegin(), changes.rend()};
+      const bool adds = ends_by_adding(edits, diagonal);
+      changes.push_back(adds ? Change::added : Change::removed);
+      diagonal += adds ? 1 : -1;
+    }
+  }
+
+  Lines before_;
+  Lines after_;
+  std::vector<std::vector<std::ptrdiff_t>> rounds_;
 };
 
 }  // namespace
@@ -41,27 +78,20 @@ std::vector<DiffLine> diff_lines(Lines before, Lines after) {
   while (head < shorter && before[head] == after[head]) ++head;
   std::size_t tail = 0;
   while (head + tail < shorter && before.last(tail + 1)[0] == after.last(tail + 1)[0]) ++tail;
-  const std::size_t before_end = before.size() - tail;
-  const std::size_t after_end = after.size() - tail;
-  const CommonLines common(before.first(before_end).subspan(head),
-                           after.first(after_end).subspan(head));
+  const auto middle_of = [&](Lines text) { return text.first(text.size() - tail).subspan(head); };
+  std::vector<Change> changes = EditSearch(middle_of(before), middle_of(after)).run();
+  changes.insert(changes.begin(), head, Change::none);
+  changes.insert(changes.end(), tail, Change::none);
 
   std::vector<DiffLine> lines;
-  for (std::size_t i = 0, j = 0; i < before.size() || j < after.size();) {
-    const bool old_left = i < before_end;
-    const bool new_left = j < after_end;
-    if (old_left == new_left && before[i] == after[j]) {
-      lines.push_back({DiffLine::Change::none, j + 1, after[j]});
-      ++i;
-      ++j;
-    } else if (old_left && (!new_left || common.from(i + 1 - head, j - head) >=
-                                             common.from(i - head, j + 1 - head))) {
-      lines.push_back({DiffLine::Change::removed, i + 1, before[i]});
-      ++i;
-    } else {
-      lines.push_back({DiffLine::Change::added, j + 1, after[j]});
-      ++j;
-    }
+  std::size_t old_number = 0;
+  std::size_t new_number = 0;
+  for (const Change change : changes) {
+    if (change != Change::added) ++old_number;
+    if (change != Change::removed) ++new_number;
+    lines.push_back(change == Change::removed
+                        ? DiffLine{change, old_number, before[old_number - 1]}
+                        : DiffLine{change, new_number, after[new_number - 1]});
   }
   return lines;
 }

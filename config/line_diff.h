@@ -15,8 +15,8 @@ struct DiffLine {
   std::string_view text;
 };
 
-// Every line of both texts, in order. As few as possible are marked as changed, unless the part
-// that differs is thousands of lines long: then all of that part is.
+// Every line of both texts, in order. As few as possible are marked as changed, unless that would
+// be over 3,000: then all are, from the first that differs to the last.
 std::vector<DiffLine> diff_lines(std::span<const std::string_view> before,
                                  std::span<const std::string_view> after);
 

@@ -26,10 +26,14 @@ std::string safe_part_of(std::string_view list, const AgentReach& reach) {
   return fmt::to_string(fmt::join(folders, ":"));
 }
 
-// The lists in which programs look for code, as `NAME=VALUE`. PATH is first.
-std::vector<std::string> safe_search_lists(const AgentReach& reach) {
+std::string safe_search_path(const AgentReach& reach) {
   const std::string path = safe_part_of(variable("PATH").value_or(""), reach);
-  std::vector<std::string> lists{"PATH=" + (path.empty() ? "/usr/bin:/bin" : path)};
+  return path.empty() ? "/usr/bin:/bin" : path;
+}
+
+// The lists in which programs look for code, as `NAME=VALUE`.
+std::vector<std::string> safe_search_lists(const AgentReach& reach) {
+  std::vector<std::string> lists{"PATH=" + safe_search_path(reach)};
   for (const std::string name :
        {"LD_LIBRARY_PATH", "PYTHONPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB"}) {
     if (const auto list = variable(name)) lists.push_back(name + "=" + safe_part_of(*list, reach));
@@ -49,15 +53,16 @@ Result<Path> find_source_program(const std::string& name, std::string_view searc
   return error("its program is not on PATH, outside the folders that runs can write");
 }
 
-Status refuse_agents_work(const Path& program, const Source& source, const AgentReach& reach) {
-  std::vector<Path> scripts = source.scripts;
-  scripts.push_back(program);
+Status refuse_if_within_reach(const Path& script, const AgentReach& reach) {
   std::error_code absent;
-  for (const Path& script : scripts) {
-    const Path real = std::filesystem::weakly_canonical(script, absent);
-    if (reach.could_write_in(script.parent_path()) || reach.could_write_in(real))
-      return script_within_reach(script);
-  }
+  const Path real = std::filesystem::weakly_canonical(script, absent);
+  const bool suspect = reach.could_write_in(script.parent_path()) || reach.could_write_in(real);
+  return suspect ? script_within_reach(script) : Status{};
+}
+
+Status refuse_agents_work(const Source& source, const AgentReach& reach) {
+  for (const Path& script : source.scripts) EGRET_TRY(refuse_if_within_reach(script, reach));
+  std::error_code absent;
   for (const Path& file : source.files) {
     const bool suspect = std::filesystem::exists(file, absent)
                              ? reach.may_have_written(file)
@@ -69,8 +74,7 @@ Status refuse_agents_work(const Path& program, const Source& source, const Agent
   return {};
 }
 
-Result<pid_t> spawn_source(const Path& program, std::vector<std::string> words,
-                           std::vector<std::string> lists, const Fd& output,
+Result<pid_t> spawn_source(const Path& program, std::vector<std::string> words, const Fd& output,
                            const CommandWays& ways) {
   const bool attended = ways.attended;
   const auto home = user_home();
@@ -81,16 +85,10 @@ Result<pid_t> spawn_source(const Path& program, std::vector<std::string> words,
   arguments.reserve(words.size() + 1);
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
+  std::vector<std::string> environment = environment_out_of_reach(ways.reach);
   std::vector<char*> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const auto replaces_it = [name = text.substr(0, text.find('=') + 1)](const std::string& list) {
-      return list.starts_with(name);
-    };
-    if (!text.starts_with("EGRET_VAULT_") && std::ranges::none_of(lists, replaces_it))
-      variables.push_back(*entry);
-  }
-  for (std::string& list : lists) variables.push_back(list.data());
+  variables.reserve(environment.size() + 1);
+  for (std::string& entry : environment) variables.push_back(entry.data());
   variables.push_back(nullptr);
 
   posix_spawn_file_actions_t actions{};
@@ -167,17 +165,35 @@ Error script_within_reach(const Path& script) {
       printable(script.native()));
 }
 
+std::vector<std::string> environment_out_of_reach(const AgentReach& reach) {
+  const auto lists = safe_search_lists(reach);
+  std::vector<std::string> variables = lists;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const auto replaces_it = [name = text.substr(0, text.find('=') + 1)](const std::string& list) {
+      return list.starts_with(name);
+    };
+    if (!text.starts_with("EGRET_VAULT_") && std::ranges::none_of(lists, replaces_it))
+      variables.emplace_back(text);
+  }
+  return variables;
+}
+
+Result<Path> program_out_of_reach(const std::string& name, const AgentReach& reach) {
+  EGRET_ASSIGN(Path program, find_source_program(name, safe_search_path(reach)));
+  EGRET_TRY(refuse_if_within_reach(program, reach));
+  return program;
+}
+
 Result<Secret> run_source_command(const Source& source, const CommandWays& ways) {
-  const auto lists = safe_search_lists(ways.reach);
-  EGRET_ASSIGN(const Path program,
-               find_source_program(source.words.front(), lists.front().substr(sizeof "PATH")));
-  EGRET_TRY(refuse_agents_work(program, source, ways.reach));
+  EGRET_ASSIGN(const Path program, program_out_of_reach(source.words.front(), ways.reach));
+  EGRET_TRY(refuse_agents_work(source, ways.reach));
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot make a pipe");
   const Fd reading(ends[0]);
   Fd writing(ends[1]);
   ::fcntl(reading.get(), F_SETFL, O_NONBLOCK);
-  EGRET_ASSIGN(const pid_t child, spawn_source(program, source.words, lists, writing, ways));
+  EGRET_ASSIGN(const pid_t child, spawn_source(program, source.words, writing, ways));
   writing.reset();
   return await_source(child, reading, source, ways);
 }

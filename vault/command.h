@@ -27,6 +27,13 @@ struct CommandWays {
 // finds no code in a folder that a run could write, and is not given a file that one has changed.
 Result<Secret> run_source_command(const Source& source, const CommandWays& ways);
 
+// The operator's variables as `NAME=VALUE`, less the vault's password, and less any folder that a
+// run could write in the lists where programs look for code.
+std::vector<std::string> environment_out_of_reach(const AgentReach& reach);
+
+// The first program of this name on such a PATH, unless it is a link into such a folder.
+Result<Path> program_out_of_reach(const std::string& name, const AgentReach& reach);
+
 Error script_within_reach(const Path& script);
 
 }  // namespace egret::vault

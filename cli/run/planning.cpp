@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/password.h"
-#include "cli/review/keeping.h"
+#include "cli/review/store.h"
 #include "cli/sharing/base_policy.h"
 #include "cli/trust/store.h"
 #include "sandbox-launcher/docker/image.h"
@@ -145,7 +145,7 @@ Result<sandbox::PlanRequest> plan_request(const PolicyFile& policy, const RunOpt
 Result<int> print_plan(const PolicyFile& policy, const RunOptions& options) {
   EGRET_ASSIGN(const Path state, state_folder());
   EGRET_ASSIGN(sandbox::PlanRequest request, plan_request(policy, options, state));
-  request.changes_folder = review_folder(state, "RUN");
+  request.changes_folder = reviews_folder(state) / "RUN";
   for (const auto& credential : policy.credentials) {
     for (const auto& variable : credential.variables)
       request.phantoms[variable.first] = "(a phantom)";

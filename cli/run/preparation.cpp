@@ -67,7 +67,7 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options,
   EGRET_ASSIGN(Path state, open_state_folder());
   EGRET_ASSIGN(sandbox::PlanRequest request, plan_request(policy, options, state));
   std::string id = RunLog::new_id();
-  request.changes_folder = review_folder(state, id);
+  request.changes_folder = reviews_folder(state) / id;
   EGRET_ASSIGN(auto authority, tls::Authority::open(state));
   if (auto database = tls::nss_store(state, authority.certificate_pem())) {
     request.nss_database = std::move(*database);
@@ -98,7 +98,7 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options,
     EGRET_TRY(detachment->leave_terminal());
     EGRET_ASSIGN(helper, sandbox::HelperProcess::spawn());
   }
-  EGRET_ASSIGN(Fd review, begin_review(plan, policy.agent));
+  EGRET_ASSIGN(auto review, begin_review(plan, policy.agent));
   EGRET_TRY(sandbox::order(plan, *helper));  // It is made while the log is opened.
   return Preparation{std::move(policy),    std::move(state),  std::move(plan), std::move(agents),
                      std::move(authority), std::move(helper), std::move(id),   std::move(review)};

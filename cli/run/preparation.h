@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/live/live_agents.h"
+#include "cli/review/store.h"
 #include "cli/run/detachment.h"
 #include "cli/run/options.h"
 #include "sandbox-launcher/sandbox.h"
@@ -17,7 +18,7 @@ struct Preparation {
   tls::Authority authority;
   std::unique_ptr<sandbox::HelperProcess> helper;
   std::string id;
-  Fd review;  // From begin_review().
+  std::optional<ReviewStore> review;
 
   const std::shared_ptr<const proxy::Agent>& agent() const {
     return agents.entries().front().agent;

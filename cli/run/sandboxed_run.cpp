@@ -139,8 +139,7 @@ Result<int> run_noting_writes(Session& session) {
   auto status = run_behind_gateway(session);
   if (const Status ended = note_run_ended(writable); !ended)
     say("warning: {}", ended.error().message);
-  end_review(session.run.plan, session.log, session.run.policy.agent);
-  session.run.review.reset();
+  end_review(session.run.review, session.log);
   return status;
 }
 

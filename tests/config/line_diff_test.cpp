@@ -38,6 +38,15 @@ TEST(LineDiff, MarksOnlyWhatChanged) {
   EXPECT_EQ(marked_diff("a", ""), "-a1 ");
 }
 
+TEST(LineDiff, FindsEditsThatAreFarApart) {
+  std::string middle;
+  for (int line = 0; line < 20'000; ++line) middle += fmt::format("{}\n", line);
+  const std::string before = "a\n" + middle + "b\n";
+  const std::string after = middle + "c\n";
+  const auto lines = diff_lines(lines_of(before), lines_of(after));
+  EXPECT_EQ(std::ranges::count(lines, Change::none, &DiffLine::change), 20'000);
+}
+
 TEST(LineDiff, LosesNoLineOfEitherText) {
   std::mt19937 random(3);
   const auto text = [&random](std::size_t lines) {
@@ -51,6 +60,7 @@ TEST(LineDiff, LosesNoLineOfEitherText) {
   }
   const std::string large = text(3000);
   expect_diff_holds_both(large, text(3000));
+  expect_diff_holds_both(large, large + text(4000));
 }
 
 }  // namespace
