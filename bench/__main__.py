@@ -77,6 +77,7 @@ USUAL: dict[str, Callable[[Bench], rows.Row]] = {
     "events": lambda b: rows.event_delay_beside(b.lab, b.egret, b.nginx, max(b.rounds // 3, 2)),
     "policy": Bench.large_policy,
     "start": lambda b: rows.start_beside_bwrap(Installation(b.lab, b.binary), 2 * b.rounds),
+    "review": lambda b: rows.review_start_beside_find(b.lab, b.binary, b.rounds),
     "kill": lambda b: rows.kill_beside_bwrap(Installation(b.lab, b.binary), b.rounds),
 }
 ROWS: dict[str, Callable[[Bench], rows.Row]] = {

@@ -6,6 +6,7 @@ import select
 import shlex
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -144,6 +145,28 @@ def start_beside_bwrap(installation: Installation, rounds: int) -> Row:
     finally:
         installation.command("vault", "lock")
     return compared("`egret run -- true`, vault unlocked", ours, theirs, "bwrap's time", 5)
+
+
+def review_start_beside_find(lab: Lab, binary: Path, rounds: int) -> Row:
+    """The whole run is timed, with its look for changes at the end."""
+    workspace = lab.folder / "large-workspace"
+    for folder in (workspace / str(number // 32) / str(number) for number in range(1000)):
+        folder.mkdir(parents=True)
+        for number in range(50):
+            (folder / f"file-{number}.txt").write_text("text")
+    policy = lab.folder / "review.yaml"
+    policy.write_text("{version: 1, sandbox: {workspace_mode: review}}")
+    env = {"PATH": "/usr/bin:/bin", "HOME": tempfile.mkdtemp(dir=lab.folder)}
+
+    def seconds(command: list[str]) -> float:
+        start = time.perf_counter()
+        subprocess.run(command, env=env, cwd=workspace, check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - start
+
+    commands = [[str(binary), "run", "-c", str(policy), "true"], ["find", "-printf", "%s %C@ %p"]]
+    ours, theirs = in_rounds(commands, seconds, rounds)
+    row = compared("The same under review, with 50,000 files", ours, theirs, "`find`'s time", 0)
+    return Row(row.work, row.result, "under 1 s", statistics.median(ours) < 1)
 
 
 def kill_beside_bwrap(installation: Installation, rounds: int) -> Row:

@@ -37,7 +37,7 @@ Result<Fd> make_overlay(const Mount& mount) {
                                   {"workdir", name(scratch).c_str()}});
   if (overlay) return overlay;
   return error(
-      "{} on {}. Nothing may be mounted below that folder, and the state folder must not be on an "
+      "{1}: {0}. Nothing may be mounted below that folder, and the state folder must not be on an "
       "overlay or a network file system",
       overlay.error().message, shown(mount.source));
 }

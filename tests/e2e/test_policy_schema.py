@@ -117,7 +117,7 @@ limits: {prices: {m: {input: 1}}}
 alerts: [{webhook: 'env:A', ntfy: 'env:B'}]
 alerts: [{webhook: 'env:A', events: [birthday]}]
 audit: {sync: never}
-sandbox: {workspace_mode: review}
+sandbox: {workspace_mode: overlay}
 sandbox: {publish: [70000]}
 sandbox: {read: [{from: /a}]}
 upstream: {hosts: [a.test]}
