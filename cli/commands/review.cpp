@@ -63,10 +63,9 @@ Result<int> list_reviews(const Path& state, bool as_json) {
 
 // Changes outlast their run's entry in the history. A name that could mean two runs is refused,
 // since the one that is applied must be the one that was read.
-Result<ReviewStore> review_named(const Path& state, const std::string& name) {
+Result<std::string> review_named(const Path& state, const std::string& name) {
   const Path parent = reviews_folder(state);
-  if (std::ranges::count(sandbox::names_in(parent), name) > 0)
-    return ReviewStore::open(parent / name);
+  if (std::ranges::count(sandbox::names_in(parent), name) > 0) return name;
   EGRET_ASSIGN(const auto runs, control::all_runs(state));
   const auto targets = control::targets_named(runs, name);
   EGRET_ASSIGN(auto waiting, ReviewStore::all_waiting(parent));
@@ -74,7 +73,7 @@ Result<ReviewStore> review_named(const Path& state, const std::string& name) {
     const auto is_it = [&store](const auto& target) { return target.run.id == store.run(); };
     return store.about().agent != name && std::ranges::none_of(targets, is_it);
   });
-  if (waiting.size() == 1) return std::move(waiting.front());
+  if (waiting.size() == 1) return waiting.front().run();
   if (!waiting.empty()) {
     return error(R"({} runs that go by "{}" have changes; give the id of one, from `egret review`)",
                  waiting.size(), printable(name));
@@ -83,10 +82,7 @@ Result<ReviewStore> review_named(const Path& state, const std::string& name) {
     return error(R"(no run has the id, name or agent "{}"; `egret review` lists those that wait)",
                  printable(name));
   }
-  const std::string& id = targets.back().run.id;
-  auto store = ReviewStore::open(parent / id);
-  if (store || store.error().code != ENOENT) return store;
-  return error("run {} has no changes to review; they are kept with `workspace_mode: review`", id);
+  return targets.back().run.id;
 }
 
 // To ask for what has been done already is no failure.
@@ -127,9 +123,12 @@ Result<int> review_changes(const ReviewOptions& options) {
   EGRET_TRY(options.check());
   EGRET_ASSIGN(const Path state, state_folder());
   if (!options.run) return list_reviews(state, options.json);
-  EGRET_ASSIGN(ReviewStore store, review_named(sandbox::resolve(state).path, *options.run));
+  EGRET_ASSIGN(const std::string run, review_named(state, *options.run));
+  const bool decides = options.apply || options.discard || options.message;
+  EGRET_ASSIGN(ReviewStore store,
+               ReviewStore::open(reviews_folder(sandbox::resolve(state).path) / run, decides));
   if (store.is_settled()) return tell_of_settled(store, options);
-  if (!options.apply && !options.discard && !options.message) return show_review(store, options);
+  if (!decides) return show_review(store, options);
   if (store.is_busy()) {
     say("run {0} is still going, or another `egret review` has it; see `egret stop {0}`",
         store.run());

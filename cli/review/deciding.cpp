@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/policy_file.h"
-#include "cli/review/commit.h"
+#include "cli/review/commits.h"
 #include "cli/review/listing.h"
 #include "sandbox-launcher/host_path.h"
 #include "sandbox-launcher/review/apply.h"
@@ -64,8 +64,26 @@ void say_what_was_applied(const ChangesAtHand& at_hand, const review::Hazards& h
       say("  {} runs on the host: {}", printable(entry.change->path), what);
   }
   if (marked > most_named) say("  and so do {} more", marked - most_named);
-  if (at_hand.comparison.keeps_index)
-    say("git's index had changed here, and was kept; `git reset` brings it in line with HEAD");
+  for (const auto& branch : at_hand.branches) {
+    say("kept the agent's commits on {} as the branch {}", printable(branch.first),
+        printable(kept_branch_name(at_hand.run, branch.first)));
+  }
+}
+
+// Returns the git that is to make the commit, if one is wanted.
+Result<std::optional<HostGit>> prepare_repository(const ReviewStore& store,
+                                                  const ChangesAtHand& at_hand, bool commits) {
+  if (!commits && at_hand.branches.empty()) return std::nullopt;
+  EGRET_ASSIGN(HostGit git, HostGit::find(at_hand.real.top()));
+  if (commits) EGRET_TRY(check_commit(git, at_hand.changes));
+  if (!at_hand.branches.empty()) {
+    const Status kept =
+        keep_branches(git, at_hand.branches, at_hand.written, at_hand.run, store.scratch_file());
+    if (!kept)
+      return error("cannot keep the agent's commits: {}; --except .git drops them",
+                   kept.error().message);
+  }
+  return commits ? std::optional(std::move(git)) : std::nullopt;
 }
 
 }  // namespace
@@ -75,9 +93,18 @@ Result<std::unique_ptr<ChangesAtHand>> take_changes_in_hand(
   EGRET_ASSIGN(review::Tree real, review::Tree::open(store.about().workspace));
   EGRET_ASSIGN(review::Tree written, store.written());
   EGRET_ASSIGN(review::Changes changes, store.changes());
-  for (const std::string& path : excepted) EGRET_TRY(leave_out(changes, path, real.top()));
-  auto at_hand = std::make_unique<ChangesAtHand>(
-      ChangesAtHand{std::move(changes), std::move(written), std::move(real)});
+  // What an unfinished apply has written may be the agent's whole repository.
+  EGRET_ASSIGN(review::Branches branches,
+               change_at(changes, ".git") == nullptr ? store.branches() : review::Branches{});
+  for (const std::string& path : excepted) {
+    if (!branches.empty() && (Path(path) / "").lexically_normal() == ".git/") {
+      branches.clear();
+    } else {
+      EGRET_TRY(leave_out(changes, path, real.top()));
+    }
+  }
+  auto at_hand = std::make_unique<ChangesAtHand>(ChangesAtHand{
+      store.run(), std::move(changes), std::move(branches), std::move(written), std::move(real)});
   const bool resumes = store.about().stage == ReviewStore::Stage::applying;
   EGRET_ASSIGN(at_hand->comparison,
                review::compare(at_hand->changes, at_hand->written, at_hand->real, resumes));
@@ -93,10 +120,7 @@ Result<int> apply_changes(ReviewStore& store, const std::vector<std::string>& ex
     return exit_negative;
   }
   const Path& workspace = store.about().workspace;
-  std::optional<Committer> committer;
-  if (commit_message) {
-    EGRET_ASSIGN(committer, Committer::prepare(workspace, at_hand->changes, store.scratch_file()));
-  }
+  EGRET_ASSIGN(const auto git, prepare_repository(store, *at_hand, commit_message.has_value()));
   const review::Hazards hazards(workspace);
   EGRET_TRY(store.advance(ReviewStore::Stage::applying));
   if (const Status applied = write_as_agent(*at_hand, store.about().draft_name); !applied) {
@@ -104,12 +128,13 @@ Result<int> apply_changes(ReviewStore& store, const std::vector<std::string>& ex
                  applied.error().message);
   }
   say_what_was_applied(*at_hand, hazards);
-  if (committer) {
-    const auto id = committer->commit(at_hand->changes, commit_message.value_or(""));
-    if (!id) return error("{}; the same command tries the commit again", id.error().message);
-    say("{}", id->empty() ? "git sees no difference, so no commit was made" : "committed " + *id);
-  }
+  const auto id = git ? commit_changes(*git, workspace, at_hand->changes,
+                                       commit_message.value_or(""), store.scratch_file())
+                      : std::string();
   EGRET_TRY(store.advance(ReviewStore::Stage::applied));
+  if (!id) return error("{}, so read the changes and commit them yourself", id.error().message);
+  if (git)
+    say("{}", id->empty() ? "git sees no difference, so no commit was made" : "committed " + *id);
   return exit_success;
 }
 

@@ -59,12 +59,13 @@ void log_changes(const std::vector<ListedChange>& listed, RunLog& log, std::stri
 
 Status take_stock(ReviewStore& store, RunLog& log) {
   EGRET_ASSIGN(const auto changes, store.changes());
-  if (changes.empty()) return store.advance(ReviewStore::Stage::unchanged);
+  EGRET_ASSIGN(const auto branches, store.branches());
+  if (changes.empty() && branches.empty()) return store.advance(ReviewStore::Stage::unchanged);
   EGRET_ASSIGN(const auto written, store.written());
   const auto listed = list_changes(changes, written);
   log_changes(listed, log, store.about().agent);
   say("run {0} made {1}, which the workspace does not have yet: egret review {0}", store.run(),
-      counted(listed.size(), "change"));
+      counted(listed.size() + branches.size(), "change"));
   return {};
 }
 

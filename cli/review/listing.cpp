@@ -35,8 +35,7 @@ std::vector<ListedChange> list_changes(const Changes& changes,
   for (const Change& change : changes) {
     const bool is_plain_folder = (change.before.is_folder() && !change.after.exists()) ||
                                  (change.after.is_folder() && !change.before.exists());
-    if (change.is_git_data() || moved.contains(change.path) ||
-        (is_plain_folder && has_changes_below(changes, change.path)))
+    if (moved.contains(change.path) || (is_plain_folder && has_changes_below(changes, change.path)))
       continue;
     const Change* source = change_at(changes, change.renamed_from);
     listed.push_back(

@@ -18,8 +18,7 @@ struct ListedChange {
   }
 };
 
-// A rename is one entry. A folder that came or went has one only if nothing in it has. git's own
-// data has none.
+// A rename is one entry. A folder that came or went has one only if nothing in it has.
 std::vector<ListedChange> list_changes(const sandbox::review::Changes& changes,
                                        const sandbox::review::Tree& written);
 

@@ -16,16 +16,6 @@
 namespace egret::cli {
 namespace {
 
-std::string git_quoted(std::string_view prefix, std::string_view path) {
-  std::string text(prefix);
-  for (const char c : path) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (c == '"' || c == '\\') text += '\\';
-    text += is_control(c) || byte >= 0x80 ? fmt::format("\\{:03o}", byte) : std::string(1, c);
-  }
-  return text.size() == prefix.size() + path.size() ? text : '"' + text + '"';
-}
-
 std::string_view git_mode(mode_t mode) {
   if (S_ISLNK(mode)) return "120000";
   return (mode & S_IXUSR) != 0 ? "100755" : "100644";
@@ -122,6 +112,16 @@ std::string patch_body(const PatchSide& before, const PatchSide& after) {
 }
 
 }  // namespace
+
+std::string git_quoted(std::string_view prefix, std::string_view path, bool always) {
+  std::string text(prefix);
+  for (const char c : path) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (c == '"' || c == '\\') text += '\\';
+    text += is_control(c) || byte >= 0x80 ? fmt::format("\\{:03o}", byte) : std::string(1, c);
+  }
+  return !always && text.size() == prefix.size() + path.size() ? text : '"' + text + '"';
+}
 
 std::string patch_between(const PatchSide& before, const PatchSide& after) {
   const bool has_both = before.mode != 0 && after.mode != 0;

@@ -21,6 +21,9 @@ inline bool is_binary(std::string_view contents) {
   return contents.substr(0, binary_test_bytes).find('\0') != std::string_view::npos;
 }
 
+// `prefix` and `path` as one name, in quotes where git needs them or `always`.
+std::string git_quoted(std::string_view prefix, std::string_view path, bool always = false);
+
 // Empty if git would see no difference. Two paths make it a rename, whose contents are not read.
 std::string patch_between(const PatchSide& before, const PatchSide& after);
 

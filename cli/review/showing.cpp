@@ -1,14 +1,13 @@
 #include "cli/review/showing.h"
 
-#include <algorithm>
-
 #include "base/byte_size.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/review/commits.h"
 #include "cli/review/listing.h"
 #include "cli/review/patch.h"
-#include "sandbox-launcher/review/git_data.h"
+#include "sandbox-launcher/host_path.h"
 #include "sandbox-launcher/review/hazards.h"
 
 namespace egret::cli {
@@ -129,6 +128,15 @@ Result<std::string> patch_of(const ListedChange& listed, const ChangesAtHand& at
   return text + patch_between(before, after);
 }
 
+// In a repository, `git apply` takes paths from its top, and skips the others without a word.
+void advise_on_folder(const Path& workspace) {
+  Path top = workspace;
+  while (!sandbox::is_present(top / ".git") && top.has_relative_path()) top = top.parent_path();
+  if (top == workspace || !sandbox::is_present(top / ".git")) return;
+  say("the paths start at the workspace, so use `git apply --directory={}`",
+      printable(shell_quote(workspace.lexically_relative(top).native())));
+}
+
 // git needs the very bytes, and a terminal would obey some of them.
 void print_patch_text(std::string_view text) {
   if (text.empty()) return;
@@ -149,23 +157,31 @@ Status print_changes(const ChangesAtHand& at_hand, bool as_json) {
     EGRET_ASSIGN(const ShownChange shown, examine_change(listed, at_hand, hazards));
     print_line(as_json ? change_as_json(shown) : change_as_text(shown));
   }
-  const auto data = std::ranges::count_if(at_hand.changes, [](const review::Change& change) {
-    return change.is_git_data() && (change.before.is_file() || change.after.is_file());
-  });
-  if (data > 0 && !as_json)
-    print("  and {} of git's own: objects, logs and indexes",
-          counted(static_cast<std::size_t>(data), "file"));
+  for (const auto& [name, id] : at_hand.branches) {
+    const std::string kept_as = kept_branch_name(at_hand.run, name);
+    std::string line;
+    JsonWriter(line)
+        .text("change", "commits")
+        .text("branch", name)
+        .text("commit", id)
+        .text("kept_as", kept_as)
+        .close();
+    print_line(as_json ? line
+                       : printable(fmt::format("  commits   {}  (to be kept as {})",
+                                               shell_quote(name), shell_quote(kept_as))));
+  }
   return {};
 }
 
 Result<bool> print_patch(const ChangesAtHand& at_hand) {
   const review::Hazards hazards(at_hand.real.top());
+  advise_on_folder(at_hand.real.top());
   bool is_whole = true;
   for (const ListedChange& listed : list_changes(at_hand.changes, at_hand.written)) {
     const std::string& path = listed.change->path;
     if (const auto what = hazards.what_runs(*listed.change); !what.empty())
       say("{} runs on the host: {}", printable(path), what);
-    if (review::git_part_of(path) != review::GitPart::none) {
+    if (review::is_in_git_folder(path)) {
       say("a patch cannot hold {}, which --apply would change too", printable(path));
       continue;
     }

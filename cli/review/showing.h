@@ -1,12 +1,15 @@
 // Prints a run's changes. Nothing here writes to the workspace.
 #pragma once
 
+#include "sandbox-launcher/review/branches.h"
 #include "sandbox-launcher/review/comparison.h"
 
 namespace egret::cli {
 
 struct ChangesAtHand {
+  std::string run;
   sandbox::review::Changes changes;
+  sandbox::review::Branches branches;
   sandbox::review::Tree written;
   sandbox::review::Tree real;
   sandbox::review::Comparison comparison;

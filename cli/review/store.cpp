@@ -123,10 +123,11 @@ std::string_view name_of(ReviewStore::Stage stage) {
   return review_stages.at(static_cast<std::size_t>(stage));
 }
 
-Result<ReviewStore> ReviewStore::lock(const Path& folder) {
+Result<ReviewStore> ReviewStore::lock(const Path& folder, bool keeps_it) {
   EGRET_ASSIGN(Fd lock, open_file(folder, O_RDONLY | O_DIRECTORY));
   ReviewStore store(folder, std::move(lock));
-  store.is_busy_ = ::flock(store.lock_.get(), LOCK_EX | LOCK_NB) != 0;
+  store.is_busy_ = ::flock(store.lock_.get(), (keeps_it ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0;
+  if (!keeps_it) store.lock_.reset();
   return store;
 }
 
@@ -135,7 +136,7 @@ Result<ReviewStore> ReviewStore::begin(const Path& folder, const Path& workspace
                                        std::string agent) {
   tidy(folder.parent_path());
   EGRET_TRY(sandbox::make_overlay_folders(folder, workspace));
-  EGRET_ASSIGN(ReviewStore store, lock(folder));
+  EGRET_ASSIGN(ReviewStore store, lock(folder, true));
   store.about_ = {.agent = std::move(agent),
                   .workspace = workspace,
                   .started = audit::timestamp(audit::current_time()),
@@ -149,16 +150,21 @@ Result<ReviewStore> ReviewStore::begin(const Path& folder, const Path& workspace
   return store;
 }
 
-Result<ReviewStore> ReviewStore::open(const Path& folder) {
-  if (!sandbox::is_present(folder / "about")) return Error{"it has no changes to review", ENOENT};
-  EGRET_ASSIGN(ReviewStore store, lock(folder));
+Result<ReviewStore> ReviewStore::open(const Path& folder, bool to_decide) {
+  if (!sandbox::is_present(folder / "about")) {
+    return Error{fmt::format("run {} has no changes to review; `workspace_mode: review` keeps them",
+                             sandbox::shown(folder.filename())),
+                 ENOENT};
+  }
+  EGRET_ASSIGN(ReviewStore store, lock(folder, to_decide));
   EGRET_ASSIGN(FieldReader fields, FieldReader::of(folder / "about"));
   const auto* stage = std::ranges::find(review_stages, fields.text());
   if (stage == review_stages.end()) return fields.damage();
   store.about_ = {static_cast<Stage>(stage - review_stages.begin()), fields.text(), fields.text(),
                   fields.text(), fields.text()};
   EGRET_TRY(fields.finish());
-  if (store.is_settled() && !store.is_busy_) EGRET_TRY(store.remove_changes());
+  // A crash may have come between the decision and this.
+  if (to_decide && store.is_settled() && !store.is_busy_) EGRET_TRY(store.remove_changes());
   return store;
 }
 
@@ -200,6 +206,12 @@ Result<review::Changes> ReviewStore::changes() const {
   EGRET_ASSIGN(review::Changes changes, review::find_changes(survey, tree, real, !is_busy_));
   if (!is_busy_) EGRET_TRY(write_changes(folder_ / "changes", changes));
   return changes;
+}
+
+Result<review::Branches> ReviewStore::branches() const {
+  EGRET_ASSIGN(const auto real, review::Tree::open(about_.workspace));
+  EGRET_ASSIGN(const auto tree, written());
+  return review::find_moved_branches(tree, real);
 }
 
 Status ReviewStore::advance(Stage stage) {

@@ -4,13 +4,14 @@
 //   survey   the workspace at the start
 //   changes  what differs, once the run is over
 //
-// Each is the line `egret-review 1`, and then fields that each end in a zero byte. Whoever works on
-// the changes, the run first of all, has a lock on the folder.
+// Each is the line `egret-review 1`, and then fields that each end in a zero byte. The run has a
+// lock on the folder, and so has whoever decides on the changes.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "sandbox-launcher/review/branches.h"
 #include "sandbox-launcher/review/changes.h"
 
 namespace egret::cli {
@@ -30,8 +31,8 @@ class ReviewStore {
   // Makes the folder, and surveys the workspace.
   static Result<ReviewStore> begin(const Path& folder, const Path& workspace, std::string agent);
 
-  // The error's code is ENOENT if there is none.
-  static Result<ReviewStore> open(const Path& folder);
+  // The error's code is ENOENT if there is none. Only with `to_decide` does it keep the lock.
+  static Result<ReviewStore> open(const Path& folder, bool to_decide = false);
 
   // Those whose changes wait for a decision, oldest first.
   static Result<std::vector<ReviewStore>> all_waiting(const Path& parent);
@@ -40,7 +41,7 @@ class ReviewStore {
   const About& about() const { return about_; }
   bool is_settled() const { return about_.stage > Stage::applying; }
 
-  // Whether another process had the lock. Nothing but changes() may be used then.
+  // Whether another process had the lock. Nothing may be decided then.
   bool is_busy() const { return is_busy_; }
 
   // A path for the holder of the lock, which is cleared with the changes.
@@ -48,6 +49,7 @@ class ReviewStore {
 
   Result<sandbox::review::Tree> written() const;
   Result<sandbox::review::Changes> changes() const;
+  Result<sandbox::review::Branches> branches() const;
 
   // A stage that settles it also removes the changes.
   Status advance(Stage stage);
@@ -55,7 +57,7 @@ class ReviewStore {
  private:
   ReviewStore(Path folder, Fd lock) : folder_(std::move(folder)), lock_(std::move(lock)) {}
 
-  static Result<ReviewStore> lock(const Path& folder);
+  static Result<ReviewStore> lock(const Path& folder, bool keeps_it);
   static void tidy(const Path& parent);
   Status remove_changes() const;
 

@@ -3,10 +3,7 @@
 #include <fcntl.h>
 #include <sys/sendfile.h>
 
-#include <algorithm>
-
 #include "sandbox-launcher/host_path.h"
-#include "sandbox-launcher/review/git_data.h"
 
 namespace egret::sandbox::review {
 namespace {
@@ -131,12 +128,7 @@ Status apply(const Comparison& comparison, const Tree& written, const Tree& real
   for (auto step = comparison.steps.rbegin(); step != comparison.steps.rend(); ++step) {
     if (Applier::needs_clearing(*step)) EGRET_TRY(applier.clear(*step));
   }
-  // Branches move last, so that none names a commit that is not there yet.
-  auto steps = comparison.steps;
-  std::ranges::stable_partition(steps, [](const Applier::Step& step) {
-    return step.change->after.is_folder() || git_part_of(step.change->path) != GitPart::meaning;
-  });
-  for (const Applier::Step& step : steps) {
+  for (const Applier::Step& step : comparison.steps) {
     if (step.change->after.exists()) EGRET_TRY(applier.make(step));
   }
   EGRET_ASSIGN(const Fd top, real.open_folder(""));

@@ -8,7 +8,6 @@
 
 #include "sandbox-launcher/host_path.h"
 #include "sandbox-launcher/overlay.h"
-#include "sandbox-launcher/review/git_data.h"
 
 namespace egret::sandbox::review {
 namespace {
@@ -28,7 +27,6 @@ class ChangeFinder {
       EGRET_TRY(read_folder(folder, is_in_new_folder));
     }
     std::ranges::sort(changes_, {}, &Change::path);
-    spare_repository();
     EGRET_TRY(digest_and_pair());
     return std::move(changes_);
   }
@@ -62,6 +60,7 @@ class ChangeFinder {
   }
 
   Status note(const std::string& path, const FileState& after) {
+    if (has_repository_ && (path == ".git" || path.starts_with(".git/"))) return {};
     const FileState before = state_before(path);
     if (before.is_folder() && !after.is_folder()) delete_below(path, {});
     if (before.plain_mode() == after.plain_mode()) {
@@ -86,19 +85,8 @@ class ChangeFinder {
     }
   }
 
-  // `git status` rewrites the index, and that is no change worth the operator's time.
-  void spare_repository() {
-    const auto is_inside = [](const Change& change) { return is_in_own_repository(change.path); };
-    const auto matters = [&](const Change& change) {
-      return is_inside(change) && !change.is_git_data();
-    };
-    if (state_before(".git").is_folder() && std::ranges::none_of(changes_, matters))
-      std::erase_if(changes_, is_inside);
-  }
-
   static bool can_be_renamed(const Change& change, const FileState& at, const FileState& other) {
-    return at.has_contents() && at.size > 0 && !other.exists() &&
-           git_part_of(change.path) == GitPart::none;
+    return at.has_contents() && at.size > 0 && !other.exists() && !is_in_git_folder(change.path);
   }
 
   // Nothing of the agent's is read unless a file of the operator's has its size.
@@ -147,6 +135,7 @@ class ChangeFinder {
   const Tree& written_;
   const Tree& real_;
   const bool is_over_;
+  const bool has_repository_ = state_before(".git").is_folder();
   std::vector<std::pair<std::string, bool>> folders_;
   Changes changes_;
 };
@@ -155,28 +144,11 @@ class ChangeFinder {
 
 Result<Survey> survey(const Tree& real) {
   Survey found;
-  for (std::vector<std::string> folders{""}; !folders.empty();) {
-    const std::string folder = std::move(folders.back());
-    folders.pop_back();
-    const auto entries = real.entries_of(folder);
-    if (!entries && !folder.empty() && means_absent(entries.error().code)) continue;
-    if (!entries) return entries.error();
-    for (const auto& [name, state] : *entries) {
-      std::string path = path_in(folder, name);
-      if (is_in_own_repository(path) && git_part_of(path) == GitPart::object) continue;
-      if (state.is_folder()) folders.push_back(path);
-      found.emplace(std::move(path), state);
-    }
-  }
+  EGRET_TRY(real.walk("", [&found](const std::string& path, const FileState& state) {
+    found.emplace(path, state);
+    return path != ".git";
+  }));
   return found;
-}
-
-// A link could lead git anywhere, whatever its name.
-bool Change::is_git_data() const {
-  const GitPart part = git_part_of(path);
-  if (part == GitPart::none || after.is_link()) return false;
-  const bool is_only_folder = !before.has_contents() && !after.has_contents();
-  return part != GitPart::meaning || is_only_folder;
 }
 
 const Change* change_at(const Changes& changes, const std::string& path) {

@@ -12,7 +12,7 @@ namespace egret::sandbox::review {
 // The workspace as a run found it, by path. It holds no contents.
 using Survey = std::map<std::string, FileState>;
 
-// Leaves out git's objects, and what is in a folder that cannot be read.
+// Leaves out what is in the `.git` at the top, and in a folder that cannot be read.
 Result<Survey> survey(const Tree& real);
 
 // One path. Only files, links and folders come `after`.
@@ -22,9 +22,6 @@ struct Change {
   FileState after;
   std::string old_digest;    // Of what was there before, unless that was large or soon gone.
   std::string renamed_from;  // A deleted path that had the same contents, if any.
-
-  // One of git's objects, logs or indexes: see git_data.h.
-  bool is_git_data() const;
 };
 
 // Sorted by path, so a folder comes before what is in it.
@@ -36,6 +33,7 @@ const Change* change_at(const Changes& changes, const std::string& path);
 Result<bool> have_same_contents(const std::string& path, const Tree& one, const FileState& in_one,
                                 const Tree& other, const FileState& in_other);
 
+// What is in a `.git` that was at the top from the start is no change: see branches.h.
 // Once the run `is_over`, whatever it made unreadable in `written` is made readable again.
 Result<Changes> find_changes(const Survey& before, const Tree& written, const Tree& real,
                              bool is_over);

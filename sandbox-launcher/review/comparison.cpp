@@ -1,7 +1,5 @@
 #include "sandbox-launcher/review/comparison.h"
 
-#include "sandbox-launcher/review/git_data.h"
-
 namespace egret::sandbox::review {
 namespace {
 
@@ -26,11 +24,6 @@ class Comparer {
     }
     EGRET_ASSIGN(const bool is_done, is_as_after(change, now));
     if (is_done) return {};
-    // An editor has git rewrite these all the time.
-    if (is_in_own_repository(change.path) && change.is_git_data()) {
-      result_.keeps_index = result_.keeps_index || change.path == ".git/index";
-      return {};
-    }
     const char* deed = !now.exists() ? "removed" : change.before.exists() ? "changed" : "made";
     result_.conflicts.emplace(change.path, deed);
     return {};

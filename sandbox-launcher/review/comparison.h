@@ -17,7 +17,6 @@ struct Comparison {
 
   std::vector<Step> steps;  // The changes that are yet to be made, in their order.
   std::map<std::string, std::string> conflicts;  // What the host has done, by path.
-  bool keeps_index = false;  // The host's git has rewritten its index, and that one stays.
 };
 
 // With `resumes`, an earlier apply() of these changes may have stopped at any point.

@@ -11,6 +11,7 @@
 
 #include "base/crypto.h"
 #include "base/handle.h"
+#include "base/text.h"
 #include "sandbox-launcher/host_path.h"
 
 namespace egret::sandbox::review {
@@ -84,6 +85,22 @@ Result<std::vector<std::pair<std::string, FileState>>> Tree::entries_of(
   return entries;
 }
 
+Status Tree::walk(const std::string& folder, const Visitor& visit) const {
+  for (std::vector folders{folder}; !folders.empty();) {
+    const std::string current = std::move(folders.back());
+    folders.pop_back();
+    const auto entries = entries_of(current);
+    if (!entries && means_absent(entries.error().code)) continue;
+    if (!entries) return entries.error();
+    for (const auto& [name, state] : *entries) {
+      std::string path = path_in(current, name);
+      EGRET_ASSIGN(const bool enters, visit(path, state));
+      if (enters && state.is_folder()) folders.push_back(std::move(path));
+    }
+  }
+  return {};
+}
+
 Status Tree::read(const std::string& path, const FileState& state,
                   const std::function<void(std::string_view)>& take) const {
   constexpr std::uint64_t largest_piece = std::uint64_t{256} << 10;
@@ -126,5 +143,7 @@ std::string folder_of(const std::string& path) {
 }
 
 std::string name_in_folder(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+bool is_in_git_folder(const std::string& path) { return contains("/" + path + "/", "/.git/"); }
 
 }  // namespace egret::sandbox::review

@@ -49,6 +49,11 @@ class Tree {
   // Sorted by name.
   Result<std::vector<std::pair<std::string, FileState>>> entries_of(const std::string& path) const;
 
+  // Shows `visit` all that is below `folder`, but enters only the folders for which it says yes. A
+  // folder that is absent or cannot be read counts as empty.
+  using Visitor = std::function<Result<bool>(const std::string& path, const FileState&)>;
+  Status walk(const std::string& folder, const Visitor& visit) const;
+
   Result<std::string> contents(const std::string& path, const FileState& state) const;
   Result<std::string> digest(const std::string& path, const FileState& state) const;  // In hex.
 
@@ -66,5 +71,8 @@ class Tree {
 std::string path_in(const std::string& folder, std::string_view name);
 std::string folder_of(const std::string& path);
 std::string name_in_folder(const std::string& path);
+
+// Whether it is a `.git` at any depth, or is in one.
+bool is_in_git_folder(const std::string& path);
 
 }  // namespace egret::sandbox::review

@@ -342,36 +342,86 @@ def test_the_start_copies_no_file(project):
     assert list(kept) == [b"made"]
 
 
-def test_the_agents_commits_arrive_with_its_files(project):
+def test_the_agents_commits_are_kept_on_branches_of_their_own(project):
     make_repository(project)
     run = work(
         project,
         """
-        git switch -q -c agent; echo more >> README.md; git mv src/old.py new.py
-        git commit -qam 'By the agent'; git gc -q; echo later > uncommitted
+        echo more >> README.md; git commit -qam One; git gc -q
+        git switch -q -c topic; git mv src/old.py new.py; git commit -qm Two; echo later > loose
         """,
     )
-    assert git(project, "log", "--all", "--format=%s") == "First\n"
-    assert {".git/HEAD", ".git/packed-refs", "new.py"} <= set(changes(project, run))
-    assert "objects/" not in project("review", run).stdout
+    listed = project.listing("review", run)
+    assert [entry.get("path") or entry["branch"] for entry in listed] == [
+        *("README.md", "loose", "new.py", "main", "topic")
+    ]
     project("review", run, "--apply")
-    assert git(project, "log", "--format=%s", "agent") == "By the agent\nFirst\n"
-    assert git(project, "status", "--porcelain", "--branch") == "## agent\n?? uncommitted\n"
+    assert git(project, "log", "--format=%s") == "First\n"
+    assert git(project, "log", "--format=%s", f"egret/{run}/main") == "One\nFirst\n"
+    git(project, "reset", "-q", f"egret/{run}/topic")
+    assert git(project, "log", "--format=%s") == "Two\nOne\nFirst\n"
+    assert git(project, "status", "--porcelain", "--branch") == "## main\n?? loose\n"
     git(project, "fsck", "--strict")
 
 
-def test_the_hosts_index_and_objects_are_never_lost(project):
+def test_nothing_else_of_the_repository_is_carried_over(project):
     make_repository(project)
-    run = work(project, "echo more >> README.md; git commit -qam Agent; git branch other")
-    (project.workspace / "touched").write_text("staged\n")
-    git(project, "add", "touched")
-    assert "index had changed here" in project("review", run, "--apply").stderr
-    assert git(project, "show", ":touched") == "staged\n"
-
-    run = work(project, "git branch -q -D other; rm -rf .git/objects/??")
+    (project.workspace / "touched").write_text("stashed\n")
+    git(project, "stash", "-q")
+    before = picture(project.workspace / ".git")
+    run = work(
+        project,
+        f"""
+        echo x > unseen; git add unseen; rm unseen; git stash drop -q; git tag v1; echo x > made
+        rm -rf .git/objects/??; ln -sf {project.root}/outside .git/COMMIT_EDITMSG; : > .git/index.lock
+        """,
+    )
+    assert list(changes(project, run)) == ["made"]
     project("review", run, "--apply")
-    assert git(project, "log", "--format=%s") == "Agent\nFirst\n"
-    git(project, "fsck", "--strict")
+    assert picture(project.workspace / ".git") == before
+
+
+def test_a_forged_object_is_not_taken(project):
+    make_repository(project)
+    run = work(
+        project,
+        """
+        path() { git rev-parse "$1" | sed 's|..|.git/objects/&/|'; }
+        echo shown > file; git add file; git commit -qm Forged
+        cp -f "$(path "$(echo unseen | git hash-object -w --stdin)")" "$(path HEAD:file)"
+        """,
+    )
+    assert "cannot keep the agent's commits" in project("review", run, "--apply", status=2).stderr
+    assert not (project.workspace / "file").exists()
+    project("review", run, "--apply", "--except", ".git")
+    assert git(project, "log", "--all", "--format=%s") == "First\n"
+
+
+def test_all_of_any_other_repository_is_listed(project):
+    plant(project.workspace, {"lib/.git/objects/ab/cd": "object"})
+    run = work(project, "rm -r lib/.git/objects/ab; mkdir -p t/.git/logs; echo x > t/.git/logs/p")
+    assert set(changes(project, run)) == {"lib/.git/objects/ab/cd", "t/.git/logs/p"}
+
+
+def test_commit_runs_no_filter(project):
+    plant(project.workspace, {".gitattributes": "*.json filter=tidy\n", "old.json": "{}\n"})
+    make_repository(project)
+    git(project, "config", "filter.tidy.clean", "python3 -m json.tool")
+    alarm = project.root / "alarm"
+    run = work(project, f"echo \"open('{alarm}', 'w')\" > json.py")
+    assert "committed" in project("review", run, "--commit", "Plain").stderr
+    run = work(project, "echo {} > new.json")
+    assert "commit them yourself" in project("review", run, "--commit", "M", status=2).stderr
+    assert (project.workspace / "new.json").exists() and not alarm.exists()
+
+
+def test_a_patch_below_the_top_of_a_repository_says_how_to_apply_it(project):
+    make_repository(project)
+    project.flags = ["-w", "src"]
+    run = work(project, "echo x > made")
+    assert "git apply --directory=src" in project("review", run, "--patch").stderr
+    project("review", run, "--commit", "Below")
+    assert git(project, "show", "--name-only", "--format=%s") == "Below\n\nsrc/made\n"
 
 
 def test_commit_takes_the_runs_changes_alone_and_runs_nothing_of_the_agents(project):
@@ -402,10 +452,17 @@ def test_commit_changes_nothing_where_it_cannot_be_made(project):
     before = picture(project.workspace)
     run = work(project, "echo x > made")
     assert "not in a git work tree" in project("review", run, "--commit", "M", status=2).stderr
-    run = work(project, "git init -q")
-    assert "the agent made this .git" in project("review", run, "--commit", "M", status=2).stderr
-    assert picture(project.workspace, ()) == before
+    second = work(project, "git init -q")
     assert "2 runs" in project("review", "coder", status=2).stderr
+    make_repository(project)
+    (project.workspace / ".git/MERGE_HEAD").write_text(git(project, "rev-parse", "HEAD"))
+    assert "MERGE_HEAD" in project("review", run, "--commit", "M", status=2).stderr
+    assert picture(project.workspace) == before
+
+    shutil.rmtree(project.workspace / ".git")
+    git(project, "init", "-q", cwd=project.home)
+    assert "agent made this .git" in project("review", second, "--commit", "M", status=2).stderr
+    assert picture(project.workspace, ()) == before
 
 
 def test_protected_and_hidden_files_stay_so(egret):

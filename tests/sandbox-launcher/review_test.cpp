@@ -1,25 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "sandbox-launcher/review/git_data.h"
 #include "sandbox-launcher/review/hazards.h"
 
 namespace egret::sandbox::review {
 namespace {
-
-TEST(GitData, OnlyGitsOwnRecordsAreLeftOutOfAList) {
-  for (const char* path : {".git/objects/ab", ".git/objects/ab/cdef01", "sub/.git/objects/ab/cd",
-                           ".git/objects/pack/pack-1.idx", ".git/modules/lib/objects/ab/cd"})
-    EXPECT_EQ(git_part_of(path), GitPart::object) << path;
-  for (const char* path : {".git/index", ".git/logs/refs/heads/main", ".git/hooks/update.sample"})
-    EXPECT_EQ(git_part_of(path), GitPart::note) << path;
-  for (const char* path :
-       {".git", ".git/HEAD", ".git/refs/heads/index", ".git/refs/heads/objects/abc",
-        ".git/objects/info/alternates", ".git/modules/objects/config", ".git/modules/logs/config",
-        ".git/modules/objects/hooks/post-checkout"})
-    EXPECT_EQ(git_part_of(path), GitPart::meaning) << path;
-  for (const char* path : {"index", "objects/ab", "app.git/index", ".gitignore"})
-    EXPECT_EQ(git_part_of(path), GitPart::none) << path;
-}
 
 TEST(Hazards, GoByWholeNamesAtAnyDepthAndInAnyCase) {
   EXPECT_EQ(what_runs("a/b/.GitHub/Workflows/x.yml"), "a CI job");
