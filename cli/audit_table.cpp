@@ -31,10 +31,16 @@ bool is_left_out_of_event(std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
+bool is_left_out_of_command(std::string_view name) {
+  return name != "program" && name != "folder" && name != "rule" && name != "approval";
+}
+
 std::vector<std::string> row_of(const audit::Event& event) {
   const bool request = event.text("event") == "request" || event.text("event") == "mcp";
-  const std::string notes =
-      other_members(event, request ? is_left_out_of_request : is_left_out_of_event);
+  const bool command = event.text("event") == "command";
+  const std::string notes = other_members(event, request   ? is_left_out_of_request
+                                                 : command ? is_left_out_of_command
+                                                           : is_left_out_of_event);
   std::string kind(event.text(request ? "decision" : "event"));
   if (!request && event.text("decision") == "deny") kind = "deny " + kind;
   if (audit::is_observed(event)) kind = request ? "observed" : "observed " + kind;

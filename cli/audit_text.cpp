@@ -48,6 +48,7 @@ std::string local_time_of(const audit::Event& event) {
 
 std::string target_of(const audit::Event& event) {
   if (event.text("event") == "mcp") return fmt::format("MCP stdio/{}", event.text("server"));
+  if (event.text("event") == "command") return member_text(event, "command");
   const auto scheme = event.text("scheme");
   const auto host = event.text("host");
   const auto port = event.number("port").value_or(0);

@@ -82,6 +82,8 @@ constexpr auto known_reasons = std::to_array<KnownReason>({
     {"killed", "the operator killed the agent", "`egret restart` lets an agent of `serve` go on."},
     {"stopped", "the operator stopped the agent",
      "`egret restart` lets an agent of `serve` go on."},
+    {"unreadable", "the process that was to start a program could not be read",
+     "No rule allows this. It happens under a program that its user may run but not read."},
     {"too_many_connections", "the run has too many connections open",
      "No rule helps. The client must close or reuse its connections."},
 });
@@ -148,6 +150,12 @@ DenialAdvice advice_on(const audit::Event& denial, const policy::Policy* policy)
   if ((reason == "no_rule" || reason == "deny_rule") && is_by_base(denial)) {
     advice.remedy = "No rule of a project's allows this. The base policy is the administrator's.";
     return advice;
+  }
+  if (reason == "deny_rule" && denial.text("event") == "command") {
+    advice.remedy = denial.text("preset").empty()
+                        ? "To allow this, narrow or remove that rule under `commands.deny`."
+                        : "That rule is part of `commands.preset`. To allow this, list the rules "
+                          "that you want in its place.";
   }
   const auto call = call_in(denial);
   if (call && reason == "no_rule") advise_on_missing_rule(denial, *call, policy, advice);

@@ -14,6 +14,7 @@
 #include "control/alerts/settings.h"
 #include "mirrors/survey.h"
 #include "policy/policy.h"
+#include "sandbox-launcher/commands/rules.h"
 #include "sandbox-launcher/settings.h"
 #include "vault/credential.h"
 
@@ -40,6 +41,7 @@ struct PolicyFile {
   std::vector<vault::CredentialSpec> credentials;
   sandbox::Settings sandbox;
   std::string sandbox_outline;  // Tells whether that section has changed.
+  sandbox::commands::Rules commands;
   audit::Settings audit;
   control::AlertSettings alerts;
   std::vector<mirrors::Findings> mirrors;  // Empty until add_preset_mirrors().

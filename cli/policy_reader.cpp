@@ -25,14 +25,14 @@ constexpr std::size_t max_agent_name_bytes = 255;
 constexpr std::size_t max_policy_warnings = 20;
 
 Status check_top_level(const config::Node& root) {
-  EGRET_TRY(root.refuse_unsupported({"commands", "fleet"}));
+  EGRET_TRY(root.refuse_unsupported({"fleet"}));
   for (const char* key : {"signers", "project_settings"}) {
     if (root[key].present())
       return root[key].error(fmt::format("`{}` belongs in a base policy", key));
   }
   return root.expect_keys({"version", "name", "command", "mode", "include", "allow", "ask", "deny",
                            "quiet", "credentials", "dlp", "limits", "approval", "alerts", "audit",
-                           "sandbox", "upstream", "tests"});
+                           "commands", "sandbox", "upstream", "tests"});
 }
 
 Result<std::string> read_agent_name(const config::Node& node, const Path& folder) {
@@ -77,6 +77,16 @@ Status check_canaries(const config::Node& node, const PolicyFile& file) {
       continue;
     return node.error(
         fmt::format("the sandbox or a credential needs {}; give the canary another name", canary));
+  }
+  return {};
+}
+
+// The host's server would answer in the service's place, and the agent would write to that.
+Status check_service_ports(const config::Node& node, const sandbox::Settings& settings) {
+  for (const sandbox::Service& service : settings.services) {
+    if (std::ranges::count(settings.host_ports, service.port) == 0) continue;
+    return node.error(fmt::format("port {} is in `host_ports` too; give {} another `port`",
+                                  service.port, service.name));
   }
   return {};
 }
@@ -185,6 +195,8 @@ Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool di
   EGRET_TRY(check_sections_together(file));
   EGRET_ASSIGN(file.sandbox, sandbox::Settings::read(root["sandbox"]));
   file.sandbox_outline = root["sandbox"].outline();
+  EGRET_TRY(check_service_ports(root["sandbox"]["services"], file.sandbox));
+  EGRET_ASSIGN(file.commands, sandbox::commands::Rules::read(root["commands"]));
   EGRET_ASSIGN(file.audit, audit::Settings::read(root["audit"]));
   file.files = {path};
   file.warnings = warn_of_typed_secrets(bytes, name);

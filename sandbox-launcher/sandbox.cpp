@@ -25,6 +25,13 @@ Status serve_as_helper(Commission& commission) {
 // The helper can still say that it has finished.
 void Sandbox::kill() const { ::shutdown(helper_->control().fd(), SHUT_WR); }
 
+Result<Channel> Sandbox::open_gate() const {
+  EGRET_ASSIGN(auto ends, Channel::make_pair());
+  EGRET_TRY(helper_->init().send(Say::gate, 0, {}, {ends.second.fd()}));
+  EGRET_TRY(helper_->init().expect(Say::ready));
+  return std::move(ends.first);
+}
+
 Status order(const SandboxPlan& plan, HelperProcess& helper) {
   for (const auto& mount : plan.mounts) {
     if (mount.kind == Mount::Kind::home) EGRET_TRY(make_private_folder(mount.source));

@@ -41,9 +41,13 @@ class Sandbox {
   // net::Relay, and open_socket() fails. It lives as long as the sandbox.
   virtual std::optional<int> relay() const { return std::nullopt; }
 
-  // Starts the command and stands in for it (terminal, signals, job control) until it ends and
-  // nothing is left inside. Returns its exit status, or 128 + the signal that killed it. An error
-  // means that it never started, or that the sandbox could not be kept safe.
+  // From now on no program starts inside without a word on this channel: see commands/launch.h.
+  // Call it before run(), and never under gVisor. The run ends if the channel is closed.
+  Result<Channel> open_gate() const;
+
+  // Starts the services, then the command, and stands in for it (terminal, signals, job control)
+  // until it ends and nothing is left inside. Returns its exit status, or 128 + the signal that
+  // killed it. An error means that it never started, or that the sandbox could not be kept safe.
   // Call it once, on the main thread; every other thread must block all signals.
   virtual Result<int> run(const Observer& observer) = 0;
 

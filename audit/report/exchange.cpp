@@ -48,7 +48,8 @@ std::optional<Exchange> Exchange::of(const Event& event) {
   // A local server's message goes to no host, so only its findings count.
   const bool is_local = event.text("event") == "mcp" && !event.texts("findings").empty();
   const auto kind = is_local ? Kind::finding : kind_named(event.text("event"));
-  if (!kind) return std::nullopt;
+  // Refused commands that were only counted are no traffic either.
+  if (!kind || event.text("reason") == "command") return std::nullopt;
   const auto time = parse_time(event.text("time"), {});
   if (!time) return std::nullopt;
 

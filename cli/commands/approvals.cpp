@@ -35,11 +35,18 @@ void print_held(const control::Message& request) {
   const auto facts = [&fact](std::string_view label, std::span<const std::string> texts) {
     for (const std::string& text : texts) fact(std::exchange(label, ""), text);
   };
+  const bool is_command = request.find("command") != nullptr;
   print("{}  {}", printable(request.text("id")),
         printable(fmt::format("{} {}", request.text("method"), request.text("url"))));
   const std::int64_t count = request.number("count").value_or(1);
   fact("from", fmt::format("{}, run {}{}", request.text("agent"), request.text("run"),
-                           count > 1 ? fmt::format(", {} identical requests", count) : ""));
+                           count > 1 ? fmt::format(", {} identical {}", count,
+                                                   is_command ? "commands" : "requests")
+                                     : ""));
+  if (is_command) {
+    fact("program", request.text("path"));
+    fact("in", request.text("folder"));
+  }
   facts("acts as", request.texts("other_methods"));
   facts("does", request.texts("acts"));
   fact("why", why_it_is_held(request));
@@ -100,7 +107,7 @@ Result<int> approve_held(const AnswerOptions& options) {
 Command approvals_command() {
   const auto json = std::make_shared<bool>(false);
   return {.name = "approvals",
-          .summary = "Show the requests that wait for approval",
+          .summary = "Show the requests and commands that wait for approval",
           .parameters = {{"--json", json.get(), "Print one JSON object for each"}},
           .run = [json](const Globals&) { return list_held(*json); }};
 }

@@ -44,6 +44,7 @@ std::vector<std::string> sections_not_applied(const PolicyFile& file) {
       "the rules about hosts");
   add(!file.credentials.empty(), "credentials");
   add(file.path && file.sandbox_outline != config::Node().outline(), "sandbox");
+  add(file.commands.need_gate(), "commands");
   add(!policy.dlp.canaries.empty(), "the planting of dlp.canaries");
   for (const policy::Measure measure : {policy::Measure::tokens, policy::Measure::cost})
     add(policy.limits.has_cap(measure), name_of(measure));

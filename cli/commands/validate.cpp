@@ -68,10 +68,12 @@ Result<int> validate_policy(const Globals& globals) {
     }
   }
   const std::size_t asking = policy.policy.listed(policy::Verdict::ask).size();
-  print("{} is valid: {}, {}{}, {}", shown_path(*policy.path),
+  const std::size_t for_commands = policy.commands.ask.size() + policy.commands.deny.size();
+  print("{} is valid: {}, {}{}, {}{}", shown_path(*policy.path),
         counted(policy.policy.listed(policy::Verdict::allow).size(), "allow rule"),
         asking > 0 ? counted(asking, "ask rule") + ", " : "",
         counted(policy.policy.listed(policy::Verdict::deny).size(), "deny rule"),
+        for_commands > 0 ? counted(for_commands, "command rule") + ", " : "",
         counted(policy.credentials.size(), "credential"));
   return exit_success;
 }

@@ -93,12 +93,18 @@ void print_denial_fact(std::string_view label, std::string_view text) {
   if (!text.empty()) print("{:8} {}", label, printable(text));
 }
 
-void print_explanation(const Event& denial, const DenialAdvice& advice, const std::string& policy) {
+std::string what_was_denied(const Event& denial) {
   const std::string target = target_of(denial);
-  const bool request = denial.text("event") == "request" || denial.text("event") == "mcp";
-  print_denial_fact("Denied",
-                    request ? (target.empty() ? "a request" : target)
-                            : (target.empty() ? "a connection" : "a connection to " + target));
+  const std::string_view kind = denial.text("event");
+  if (kind == "command") return target.empty() ? "a command" : "the command " + target;
+  if (kind == "request" || kind == "mcp") return target.empty() ? "a request" : target;
+  return target.empty() ? "a connection" : "a connection to " + target;
+}
+
+void print_explanation(const Event& denial, const DenialAdvice& advice, const std::string& policy) {
+  print_denial_fact("Denied", what_was_denied(denial));
+  print_denial_fact("Program", denial.text("program"));
+  print_denial_fact("In", denial.text("folder"));
   print_denial_fact("Acts", member_text(denial, "acts"));
   print_denial_fact("When", fmt::format("{}, in run {} of {}", local_time_of(denial),
                                         denial.text("run"), denial.text("agent")));

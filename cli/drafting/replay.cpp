@@ -113,6 +113,7 @@ Result<int> replay_log(const Globals& globals, const ReplayOptions& options) {
   policy::Replay replay(file.policy);
   std::size_t passed_over = 0;
   const auto take = [&](const audit::Event& event) {
+    if (event.text("event") == "command" || event.text("reason") == "command") return;
     const auto call = call_in(event);
     const auto past = call ? past_of(event, *call, file.policy) : std::nullopt;
     if (past) replay.add(*call, *past);

@@ -10,6 +10,7 @@
 #include "base/thread.h"
 #include "cli/console.h"
 #include "cli/preset_mirrors.h"
+#include "cli/run/command_gate.h"
 #include "cli/tunnel_check.h"
 
 namespace egret::cli {
@@ -40,12 +41,21 @@ RunKeeper::RunKeeper(LiveAgents& agents, RunLog& log, Presence& presence,
   };
   const auto apply = [this] {
     if (const Status listed = presence_.update(); !listed) debug(listed.error().message);
-    gateway_.adopt(agents_.entries().front().agent);
+    const LiveAgents::Entry& entry = agents_.entries().front();
+    gateway_.adopt(entry.agent);
+    if (gate_) gate_->adopt({entry.file.commands, entry.agent});
   };
   agents.go_live(log, {files, complete, apply});
 }
 
-Status RunKeeper::start(sandbox::Sandbox& box, const sandbox::SandboxPlan& /*plan*/) {
+Status RunKeeper::start(sandbox::Sandbox& box, const sandbox::SandboxPlan& plan) {
+  if (first_.commands.need_gate()) {
+    EGRET_TRY(check_command_gate(first_.commands, plan.backend));
+    EGRET_ASSIGN(sandbox::Channel channel, box.open_gate());
+    gate_ = std::make_unique<CommandGate>(
+        std::move(channel), plan,
+        CommandGate::Terms{first_.commands, agents_.entries().front().agent});
+  }
   if (Status entered = presence_.enter(); !entered) {
     if (options_.detach || options_.name) return entered;
     say("warning: `egret kill`, `egret reload` and `egret allow` will not reach this run: {}",
@@ -59,6 +69,7 @@ Status RunKeeper::start(sandbox::Sandbox& box, const sandbox::SandboxPlan& /*pla
 RunKeeper::~RunKeeper() {
   ::eventfd_write(stop_.get(), 1);
   if (thread_.joinable()) thread_.join();
+  gate_.reset();
   presence_.stop_overseeing();
 }
 
@@ -90,6 +101,14 @@ void RunKeeper::fit_limits(PolicyFile& policy) const {
   limits.pids = first.pids;
 }
 
+// A gate can only be put up before anything runs.
+void RunKeeper::fit_commands(PolicyFile& policy) const {
+  if (policy.commands.need_gate() && !first_.commands.need_gate()) {
+    policy.warnings.emplace_back(
+        "this run began with nothing under `commands`, so that section waits for the next run");
+  }
+}
+
 // The sandbox has the variables that it was made with, and hides only the sources that it knew of.
 Status RunKeeper::fit_to_sandbox(PolicyFile& policy) const {
   std::vector<vault::CredentialSpec> kept;
@@ -108,6 +127,7 @@ Status RunKeeper::fit_to_sandbox(PolicyFile& policy) const {
   policy.credentials = std::move(kept);
   EGRET_TRY(fit_outlets(policy));
   fit_limits(policy);
+  fit_commands(policy);
 
   if (policy.sandbox_outline != first_.sandbox_outline) {
     policy.warnings.emplace_back("the changes under `sandbox` wait for the next run");

@@ -199,6 +199,11 @@ Status complete_for_serve(PolicyFile& policy, std::span<const proxy::Entrance> l
                     printable(policy.agent)));
     limits.memory = limits.pids = std::nullopt;
   }
+  if (policy.commands.need_gate()) {
+    policy.warnings.push_back(fmt::format(
+        "`serve` does not start {}, so `commands` does not apply to it; use `egret run`",
+        printable(policy.agent)));
+  }
   policy::Proxies& proxies = policy.policy.upstream.proxies;
   EGRET_TRY(proxies.adopt(variable));
   std::vector<Endpoint> own;

@@ -29,9 +29,9 @@ Status check_base_keys(const config::Node& root) {
     return root[key].error(
         fmt::format("a base policy cannot have `{}`; move it to a project's policy", key));
   }
-  EGRET_TRY(
-      root.expect_keys({"version", "include", "mode", "allow", "ask", "deny", "quiet", "dlp",
-                        "limits", "audit", "sandbox", "upstream", "project_settings", "signers"}));
+  EGRET_TRY(root.expect_keys({"version", "include", "mode", "allow", "ask", "deny", "quiet", "dlp",
+                              "limits", "audit", "commands", "sandbox", "upstream",
+                              "project_settings", "signers"}));
   const Status fits = root["sandbox"].expect_keys({"hide"});
   if (fits) return {};
   return error("{} (a base policy limits the rest of `sandbox` under `project_settings`)",

@@ -33,6 +33,7 @@ void narrow_rules(policy::Policy& own, const policy::Policy& base, std::string_v
 void narrow_the_rest(PolicyFile& own, const PolicyFile& base) {
   own.audit.sync = std::max(own.audit.sync, base.audit.sync);
   own.audit.rotate = std::min(own.audit.rotate, base.audit.rotate);
+  own.commands.add_base(base.commands);
   append_all(own.sandbox.hidden, base.sandbox.hidden);
   // The project chooses its workspace, which need not be its policy's folder.
   for (const Path& entry : base.sandbox.hidden) {

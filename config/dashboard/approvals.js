@@ -62,6 +62,8 @@ function card(request) {
     make(
       "dl",
       fact("From", `${request.agent}, run ${request.run}`),
+      fact("Program", request.command && [make("code", request.path)]),
+      fact("In", request.command && [make("code", request.folder)]),
       fact(
         "Acts as",
         request.other_methods.map((method) => make("span.pill.bad", method)),
@@ -95,7 +97,8 @@ function card(request) {
       ),
     ),
   );
-  item.update = ({ count }) => fill(repeats, count > 1 && `${count} identical requests`);
+  const noun = request.command ? "commands" : "requests";
+  item.update = ({ count }) => fill(repeats, count > 1 && `${count} identical ${noun}`);
   return item;
 }
 

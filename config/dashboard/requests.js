@@ -15,6 +15,7 @@ let next = null; // The cursor for older records.
 let isDue = false;
 
 function target(record) {
+  if (record.event === "command") return record.command.join(" ");
   const isUsual = record.port === (record.scheme === "http" ? 80 : 443);
   const host = record.host?.includes(":") ? `[${record.host}]` : (record.host ?? "");
   const port = record.port && !isUsual ? `:${record.port}` : "";

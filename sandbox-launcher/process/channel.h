@@ -37,8 +37,19 @@ enum class Say : int {
   signal_command,  // The number is the signal, here and in the next two.
   signal_job,
   stopped,
-  exited,      // The number is a status from waitpid(2).
-  over_limit,  // The number is a Resource.
+  exited,         // The number is a status from waitpid(2).
+  over_limit,     // The number is a Resource.
+  gate,           // With the gate's channel.
+  services,       // Start them. Answered when all are ready.
+  service_ended,  // The text is for the operator.
+
+  // egret and init, on the gate's channel: see commands/launch.h
+  launch,
+  withdrawn,  // The number is 1 if a signal has ended the wait.
+  held,
+  look_again,
+  let_start,
+  refuse,  // After the ticket comes a line for the process, or nothing.
 };
 
 struct Message {

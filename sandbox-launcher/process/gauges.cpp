@@ -26,15 +26,6 @@ bool has_counted(const Fd& events, std::string_view label) {
   return events && number_after(kernel_text(events), label).value_or(0) > 0;
 }
 
-// So that the kernel kills it sooner than init, which has a breach to report. Only a process that
-// can be dumped may write the file, and this one is about to become such a one anyway.
-void stand_before_init() {
-  constexpr std::string_view score = "500";
-  ::prctl(PR_SET_DUMPABLE, 1);
-  const Fd file(::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
-  std::ignore = ::write(file.get(), score.data(), score.size());
-}
-
 }  // namespace
 
 Quotas Quotas::of_container(const Bounds& bounds) {
@@ -59,8 +50,17 @@ Status Gauges::enter() const {
   for (const Fd& entrance : quotas_.entrances) {
     if (::write(entrance.get(), "0", 1) != 1) return system_error("cannot enter the run's cgroup");
   }
-  if (plan_.bounds.memory > 0 && plan_.in_container()) stand_before_init();
   return plan_.bounds.pids > 0 && !quotas_.pids_events ? limit_pids() : Status();
+}
+
+// Only a process that can be dumped may write the file, and this one is about to become such a one
+// anyway.
+void Gauges::stand_before_init() const {
+  constexpr std::string_view score = "500";
+  if (plan_.bounds.memory == 0 || !plan_.in_container()) return;
+  ::prctl(PR_SET_DUMPABLE, 1);
+  const Fd file(::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
+  std::ignore = ::write(file.get(), score.data(), score.size());
 }
 
 // RLIMIT_NPROC counts within a user namespace, which a container has not, and never holds root.

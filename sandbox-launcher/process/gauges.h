@@ -32,6 +32,10 @@ class Gauges {
   // cannot be enforced.
   Status enter() const;
 
+  // Has the kernel kill that process sooner than init, which has a breach to report. It must hold
+  // none of init's descriptors by now.
+  void stand_before_init() const;
+
   // Until the next look is due. Negative if none ever is.
   int patience_ms() const;
 

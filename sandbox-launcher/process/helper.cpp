@@ -88,6 +88,7 @@ Result<std::vector<Fd>> HelperProcess::await_ready() {
 }
 
 Status HelperProcess::hand_over(const SandboxPlan& plan) {
+  services_ = plan.services.size();
   EGRET_ASSIGN(auto sockets, Channel::make_pair());
   sockets_ = std::move(sockets.first);
   EGRET_ASSIGN(auto init, Channel::make_pair());

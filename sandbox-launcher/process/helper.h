@@ -35,6 +35,9 @@ class HelperProcess {
   // Once it has said that it has finished, there is no need to wait while the kernel tidies up.
   void let_go() { finished_ = true; }
 
+  // How many the plan has.
+  std::size_t services() const { return services_; }
+
   const Channel& control() const { return control_; }
   const Channel& init() const { return init_; }
   const Channel& sockets() const { return sockets_; }
@@ -42,6 +45,7 @@ class HelperProcess {
  private:
   pid_t id_;
   bool finished_ = false;
+  std::size_t services_ = 0;
   Channel control_;
   Channel init_;
   Channel sockets_;

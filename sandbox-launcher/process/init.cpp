@@ -10,6 +10,8 @@
 #include <csignal>
 
 #include "sandbox-launcher/process/command.h"
+#include "sandbox-launcher/process/exec_gate.h"
+#include "sandbox-launcher/process/service_runner.h"
 #include "sandbox-launcher/process/terminal.h"
 
 namespace egret::sandbox {
@@ -20,7 +22,7 @@ constexpr int modes_interval_ms = 50;
 class Init {
  public:
   Init(const SandboxPlan& plan, const Channel& egret, Quotas quotas)
-      : plan_(plan), egret_(egret), gauges_(plan, std::move(quotas)) {}
+      : plan_(plan), egret_(egret), gauges_(plan, std::move(quotas)), services_(plan, gauges_) {}
 
   Status run() {
     sigset_t signals;
@@ -33,16 +35,24 @@ class Init {
       return system_error("cannot watch the command");
     }
     while (!over_) {
-      std::array<pollfd, 2> waits{{{egret_.fd(), POLLIN, 0}, {children.get(), POLLIN, 0}}};
+      const auto [calls, verdicts] = gate_.waits();
+      std::array<pollfd, 5> waits{{{egret_.fd(), POLLIN, 0},
+                                   {children.get(), POLLIN, 0},
+                                   calls,
+                                   verdicts,
+                                   {command_.report.fd(), POLLIN, 0}}};
       if (::poll(waits.data(), waits.size(), patience_ms()) < 0 && errno != EINTR) {
         return system_error("cannot watch the command");
       }
       if (waits[0].revents != 0) EGRET_TRY(obey());
+      if (gate_.is_open()) EGRET_TRY(gate_.attend(waits[2], waits[3]));
       EGRET_TRY(watch_modes());
       signalfd_siginfo signal{};
       if (::read(children.get(), &signal, sizeof signal) > 0) EGRET_TRY(reap());
+      EGRET_TRY(follow_start());
+      over_ = over_ || services_.has_stopped();
       // At the end too: the command may have died of a breach.
-      if (command_ > 0 && plan_.bounds.any() && (over_ || gauges_.patience_ms() == 0))
+      if (has_children_ && plan_.bounds.any() && (over_ || gauges_.patience_ms() == 0))
         EGRET_TRY(read_gauges());
     }
     return {};
@@ -50,9 +60,31 @@ class Init {
 
  private:
   int patience_ms() const {
-    const int for_gauges = command_ > 0 ? gauges_.patience_ms() : -1;
-    if (!watched_modes_) return for_gauges;
-    return for_gauges < 0 ? modes_interval_ms : std::min(for_gauges, modes_interval_ms);
+    int least = -1;
+    for (const int one :
+         {has_children_ ? gauges_.patience_ms() : -1, watched_modes_ ? modes_interval_ms : -1,
+          gate_.patience_ms(), services_.patience_ms()}) {
+      if (one >= 0 && (least < 0 || one < least)) least = one;
+    }
+    return least;
+  }
+
+  // A command that waits for the operator counts as started, so that egret goes on to stand in.
+  Status follow_start() {
+    if (services_.is_starting()) {
+      EGRET_TRY(services_.advance(gate_.holds_any()));
+      return services_.is_starting() ? Status() : egret_.send(Say::ready);
+    }
+    EGRET_TRY(command_.check());
+    if (!owes_ready_ || (command_.is_starting() && !gate_.holds_any())) return {};
+    owes_ready_ = false;
+    return egret_.send(Say::ready);
+  }
+
+  Status end_with(int status) {
+    is_ending_ = true;
+    services_.stop();
+    return egret_.send(Say::exited, status);
   }
 
   // It does not wait for egret's word, since egret may be suspended.
@@ -66,7 +98,14 @@ class Init {
   }
 
   Status obey() {
-    EGRET_ASSIGN(const Message message, egret_.receive());
+    EGRET_ASSIGN(Message message, egret_.receive());
+    if (message.what == Say::closed) over_ = true;
+    if (over_ || is_ending_) return {};
+    if (message.what == Say::gate) return open_gate(message);
+    if (message.what == Say::services) {
+      has_children_ = true;
+      return services_.begin(gate_.is_open());
+    }
     if (message.what == Say::terminal) return set_up_terminal(message);
     if (message.what == Say::resize) return resize(message);
     if (message.what == Say::start) return start(message);
@@ -74,15 +113,33 @@ class Init {
     if (message.what == Say::foreground) {
       in_foreground_ = true;
       watched_modes_.reset();
-      if (command_ > 0) ::tcsetpgrp(terminal_.get(), command_);
-    } else if (message.what == Say::signal_command && command_ > 0) {
-      ::kill(command_, message.number);
-    } else if (message.what == Say::signal_job && command_ > 0) {
-      signal_job(message.number);
-    } else {
+      if (command_.id > 0) ::tcsetpgrp(terminal_.get(), command_.id);
+    } else if (message.what != Say::signal_command && message.what != Say::signal_job) {
       over_ = true;
+    } else if (command_.id == 0) {
+      return signal_before_command(message.number);
+    } else if (message.what == Say::signal_command) {
+      ::kill(command_.id, message.number);
+    } else {
+      signal_job(message.number);
     }
     return {};
+  }
+
+  Status open_gate(Message& message) {
+    if (message.descriptors.empty()) return error("the gate's channel is missing");
+    EGRET_TRY(gate_.open(std::move(message.descriptors.front())));
+    return egret_.send(Say::ready);
+  }
+
+  // The run ends as the command would have.
+  Status signal_before_command(int signal) {
+    struct sigaction action {};
+    const bool ends =
+        signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
+    if (!ends || (::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN))
+      return {};
+    return end_with(W_EXITCODE(0, signal));
   }
 
   Status set_up_terminal(const Message& message) {
@@ -132,30 +189,37 @@ class Init {
   }
 
   Status start(const Message& message) {
-    CommandStreams streams{.foreground_of = in_foreground_ ? terminal_.get() : -1};
+    Job job{.words = plan_.command,
+            .foreground_of = in_foreground_ ? terminal_.get() : -1,
+            .is_gated = gate_.is_open()};
     auto given = message.descriptors.begin();
-    for (std::size_t i = 0; i < streams.standard.size(); ++i) {
+    for (std::size_t i = 0; i < job.streams.size(); ++i) {
       const bool is_terminal = (message.number & (1 << i)) != 0;
       if (!is_terminal && given == message.descriptors.end()) return error("a stream is missing");
-      streams.standard[i] = is_terminal ? terminal_.get() : (given++)->get();
+      job.streams[i] = is_terminal ? terminal_.get() : (given++)->get();
     }
-    EGRET_ASSIGN(command_, start_command(plan_, streams, gauges_));
-    return egret_.send(Say::ready);
+    EGRET_ASSIGN(command_, start_job(plan_, job, gauges_));
+    has_children_ = owes_ready_ = true;
+    return {};
   }
 
   // The command may have left the group that it began in.
   void signal_job(int signal) const {
-    const pid_t group = ::getpgid(command_);
-    ::kill(group > 1 ? -group : command_, signal);
+    const pid_t group = ::getpgid(command_.id);
+    ::kill(group > 1 ? -group : command_.id, signal);
   }
 
   Status reap() {
     int status = 0;
     for (pid_t child = 0; (child = ::waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
-      if (child != command_) continue;
-      over_ = !WIFSTOPPED(status);
-      if (over_) return egret_.send(Say::exited, status);
-      EGRET_TRY(egret_.send(Say::stopped, WSTOPSIG(status)));
+      if (child == command_.id && !is_ending_) {
+        EGRET_TRY(follow_start());
+        EGRET_TRY(WIFSTOPPED(status) ? egret_.send(Say::stopped, WSTOPSIG(status))
+                                     : end_with(status));
+      } else if (!WIFSTOPPED(status)) {
+        EGRET_ASSIGN(const auto news, services_.note_exit(child, status));
+        if (news) EGRET_TRY(egret_.send(Say::service_ended, 0, *news));
+      }
     }
     return {};
   }
@@ -163,10 +227,15 @@ class Init {
   const SandboxPlan& plan_;
   const Channel& egret_;
   Gauges gauges_;
+  ServiceRunner services_;
+  ExecGate gate_;
   Fd terminal_;
   std::optional<tcflag_t> watched_modes_;
   bool in_foreground_ = false;
-  pid_t command_ = 0;
+  Child command_;
+  bool has_children_ = false;
+  bool owes_ready_ = false;
+  bool is_ending_ = false;  // Only the services are waited for.
   bool over_ = false;
 };
 

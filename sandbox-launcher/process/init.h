@@ -6,9 +6,10 @@
 
 namespace egret::sandbox {
 
-// The life of the sandbox's first process, once it has no privileges. It starts the command when
-// egret says so, passes signals on, reaps orphans and holds all to the plan's bounds. It exits when
-// the command does, and the kernel then kills whatever is left inside.
+// The life of the sandbox's first process, once it has no privileges. It starts the services and
+// the command when egret says so, passes signals on, reaps orphans, keeps the gate on commands and
+// holds all to the plan's bounds. It exits when the command has, and the services have had time to.
+// The kernel then kills whatever is left inside.
 [[noreturn]] void run_init(const SandboxPlan& plan, const Channel& egret, Quotas quotas,
                            const std::function<void()>& before_exit = {});
 

@@ -12,6 +12,8 @@
 #include <chrono>
 #include <tuple>
 
+#include "base/text.h"
+#include "config/secret_shapes.h"
 #include "sandbox-launcher/process/terminal.h"
 #include "sandbox-launcher/signals.h"
 
@@ -25,23 +27,27 @@ std::optional<std::string> notice_kind(Say what) {
   return std::nullopt;
 }
 
+// It quotes a service's output, and goes into the log.
+std::string fit_for_notice(std::string_view text) {
+  std::string safe;
+  for (const std::string_view line : split(text, '\n'))
+    safe += (safe.empty() ? "" : "\n") + printable(config::without_plain_secrets(line));
+  return safe;
+}
+
 class StandIn {
  public:
-  StandIn(const Channel& helper, const Channel& init, const Observer& observer,
-          const Signals& signals)
-      : helper_(helper), init_(init), observer_(observer), signals_(signals) {}
+  StandIn(const HelperProcess& helper, const Observer& observer, const Signals& signals)
+      : helper_(helper.control()),
+        init_(helper.init()),
+        observer_(observer),
+        signals_(signals),
+        live_services_(helper.services()) {}
 
   Result<int> run(Detours detours) {
-    if (terminal_.present()) EGRET_TRY(join_terminals(std::move(detours.terminal)));
-    EGRET_TRY(start(detours));
-    observer_.started();
-    while (!finished_) {
-      EGRET_TRY(wait_once(detours.init_can_be_stopped));
-      if (detours.init_can_be_stopped) EGRET_TRY(check_init_listens());
-    }
-    // Init spoke before it ended, and so before the helper did.
-    while (!init_closed_) EGRET_TRY(hear_init());
+    const Status followed = follow(detours);
     terminal_.flush();
+    EGRET_TRY(followed);
     if (!status_) return Error{"the sandbox was killed from outside", ended_from_outside};
     if (!WIFSIGNALED(*status_)) return WEXITSTATUS(*status_);
 
@@ -54,10 +60,42 @@ class StandIn {
   }
 
  private:
+  Status follow(Detours& detours) {
+    // Until they are ready the terminal stays as it is, and so Ctrl-C is a signal to egret.
+    awaits_services_ = live_services_ > 0;
+    if (awaits_services_) EGRET_TRY(init_.send(Say::services));
+    while (awaits_services_ && !finished_) EGRET_TRY(take_turn(detours));
+    if (!finished_) {
+      if (terminal_.present()) EGRET_TRY(join_terminals(std::move(detours.terminal)));
+      EGRET_TRY(start(detours));
+      observer_.started();
+    }
+    while (!finished_) EGRET_TRY(take_turn(detours));
+    // Init spoke before it ended, and so before the helper did.
+    while (!init_closed_) EGRET_TRY(hear_init());
+    return {};
+  }
+
+  Status take_turn(const Detours& detours) {
+    EGRET_TRY(wait_once(detours.init_can_be_stopped));
+    return detours.init_can_be_stopped ? check_init_listens() : Status();
+  }
+
+  // Services run by now, so other news can come first.
+  Result<Message> await_init(std::size_t descriptors) {
+    for (;;) {
+      EGRET_ASSIGN(Message message, init_.receive());
+      if (message.what == Say::ready && message.descriptors.size() == descriptors) return message;
+      if (message.what == Say::ready || message.what == Say::closed)
+        return error("the sandbox ended unexpectedly");
+      take_in(message);
+    }
+  }
+
   Status join_terminals(Fd detour) {
     EGRET_ASSIGN(const TerminalModes modes, terminal_.modes_for_inner());
     EGRET_TRY(init_.send(Say::terminal, 0, bytes_of(modes)));
-    EGRET_ASSIGN(Message answer, init_.expect(Say::ready, detour ? 0 : 1));
+    EGRET_ASSIGN(Message answer, await_init(detour ? 0 : 1));
     if (detour) terminal_.expect_silent_reads();
     terminal_.connect(detour ? std::move(detour) : std::move(answer.descriptors.front()));
     update_terminal();
@@ -85,7 +123,7 @@ class StandIn {
       }
     }
     EGRET_TRY(init_.send(Say::start, terminals, {}, streams));
-    EGRET_TRY(init_.expect(Say::ready));
+    EGRET_TRY(await_init(0));
     return {};
   }
 
@@ -103,9 +141,10 @@ class StandIn {
     }
     if (!terminal_.relay(waits[3], waits[4])) tell_init(Say::signal_job, SIGHUP);
     while (const auto signal = signals_.take()) pass_on(*signal);
+    const bool has_command = !awaits_services_;
     if (waits[1].revents != 0) EGRET_TRY(hear_init());
     if (waits[2].revents != 0) EGRET_TRY(hear_helper());
-    update_terminal();
+    if (has_command) update_terminal();
     // A Ctrl-C or Ctrl-Z that overtook the change would go to init, or be wiped out by SIGCONT.
     if (std::exchange(job_changed_, false)) {
       tell_init(Say::caught_up);
@@ -142,6 +181,7 @@ class StandIn {
   void pass_on(int signal) {
     if (signal == SIGCONT) return terminal_.forget_modes();
     if (signal == SIGWINCH && terminal_.present()) return;  // The inner terminal sends its own.
+    if (signal == SIGTSTP && awaits_services_) return Signals::suspend(/*whole_job=*/false);
     if (signal == SIGTSTP) asked_to_stop_ = true;
     // Those that a terminal sends are meant for a whole job.
     const bool for_job =
@@ -151,6 +191,17 @@ class StandIn {
 
   Status hear_init() {
     EGRET_ASSIGN(const Message message, init_.receive());
+    take_in(message);
+    return {};
+  }
+
+  void take_in(const Message& message) {
+    if (message.what == Say::ready) awaits_services_ = false;
+    if (message.what == Say::service_ended && live_services_ > 0) {
+      --live_services_;
+      terminal_.release();
+      observer_.notice({.kind = "service_ended", .message = fit_for_notice(message.text)});
+    }
     if (message.what == Say::exited) status_ = message.number;
     if (message.what == Say::over_limit)
       observer_.over_limit(message.number == 0 ? Resource::memory : Resource::pids);
@@ -158,7 +209,6 @@ class StandIn {
     if (message.what == Say::wants_keys) terminal_.want();
     if (message.what == Say::stopped && !finished_) follow_stop(message.number);
     init_closed_ = message.what == Say::closed;
-    return {};
   }
 
   void follow_stop(int signal) {
@@ -203,6 +253,8 @@ class StandIn {
   const Channel& init_;
   const Observer& observer_;
   const Signals& signals_;
+  std::size_t live_services_;
+  bool awaits_services_ = false;
   Terminal terminal_;
   std::optional<int> status_;
   bool in_foreground_ = false;  // Of the sandbox's terminal.
@@ -221,7 +273,7 @@ Result<int> stand_in_for_command(const HelperProcess& helper, const Observer& ob
                                  Detours detours) {
   const Signals signals;
   if (signals.fd() < 0) return system_error("cannot take over signals");
-  auto status = StandIn(helper.control(), helper.init(), observer, signals).run(std::move(detours));
+  auto status = StandIn(helper, observer, signals).run(std::move(detours));
   ::shutdown(helper.control().fd(), SHUT_RDWR);  // After an error, something may still be running.
   return status;
 }

@@ -15,8 +15,8 @@ struct Detours {
   bool init_can_be_stopped = false;
 };
 
-// Has init start the command, and plays its part towards the operator's shell until the helper
-// says that nothing is left. The contract is that of Sandbox::run.
+// Has init start the services and the command, and plays its part towards the operator's shell
+// until the helper says that nothing is left. The contract is that of Sandbox::run.
 Result<int> stand_in_for_command(const HelperProcess& helper, const Observer& observer,
                                  Detours detours = {});
 

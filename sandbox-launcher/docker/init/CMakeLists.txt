@@ -12,6 +12,8 @@ set(borrowed
   base/result base/text sandbox-launcher/host_path sandbox-launcher/plan
   sandbox-launcher/netns/network sandbox-launcher/process/channel sandbox-launcher/process/command
   sandbox-launcher/process/census sandbox-launcher/process/gauges
+  sandbox-launcher/commands/launch sandbox-launcher/process/caller
+  sandbox-launcher/process/exec_gate sandbox-launcher/process/service_runner
   sandbox-launcher/process/init sandbox-launcher/process/landlock
   sandbox-launcher/process/plan_codec sandbox-launcher/process/seccomp_install)
 list(TRANSFORM borrowed REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
