@@ -25,6 +25,8 @@ ShownCommand ShownCommand::of(const sandbox::commands::Launch& launch, const pro
   };
   ShownCommand shown{.program = safe(launch.program.native()),
                      .folder = safe(launch.folder.native())};
+  shown.is_disguised =
+      !launch.words.empty() && Path(launch.words.front()).filename() != launch.called.filename();
   for (std::size_t size = 0; const std::string& word : launch.words) {
     if (size > most_shown_command_bytes) break;
     size += std::min(shown.words.emplace_back(safe(word)).size(), longest_word) + 4;
@@ -40,8 +42,7 @@ std::string ShownCommand::line() const {
   std::string text;
   for (const std::string& word : words) text += (text.empty() ? "" : " ") + shell_quote(word);
   if (words.empty()) return program.empty() ? "a program" : shell_quote(program);
-  if (Path(words.front()).filename() == Path(program).filename()) return text;
-  return fmt::format("[{}] {}", program, text);
+  return is_disguised ? fmt::format("[{}] {}", program, text) : text;
 }
 
 // It has every member that a request's has, for the sake of those who read them.

@@ -11,10 +11,11 @@ struct ShownCommand {
   std::vector<std::string> words;
   std::string program;
   std::string folder;
+  bool is_disguised = false;  // Whether the first word is not the name that it was called by.
 
   static ShownCommand of(const sandbox::commands::Launch& launch, const proxy::Agent& agent);
 
-  // As it would be typed. Where the first word names something else, the program is named too.
+  // As it would be typed. A disguised one has its program in front.
   std::string line() const;
 };
 

@@ -29,6 +29,7 @@ std::string prompt_text(const audit::Event& prompt) {
       text += fmt::format("{}{}\n", label, clipped(printable(value), longest_part));
   };
   add("", fmt::format("{} {}", prompt.text("method"), prompt.text("url")));
+  if (prompt.find("command") != nullptr) add("Program: ", prompt.text("path"));
   add("In: ", prompt.text("folder"));
   add("A header makes it act as: ", fmt::to_string(fmt::join(prompt.texts("other_methods"), ", ")));
   add("It does: ", fmt::to_string(fmt::join(prompt.texts("acts"), ", ")));

@@ -28,6 +28,8 @@ std::optional<std::string> checked_out_branch(const Path& folder, const Path& gi
     return name == ".invalid" ? std::nullopt : name;
   };
   if (!git_folder.empty()) return branch_in(around.start_of(folder / git_folder / "HEAD"));
+  constexpr std::size_t longest_path = 4096;
+  if (folder.native().size() > longest_path) return std::nullopt;
   for (Path top = around.real_folder(folder);; top = top.parent_path()) {
     const auto elsewhere = after_prefix(around.start_of(top / ".git"), "gitdir:");
     const std::string head = around.start_of(top / elsewhere.value_or(".git") / "HEAD");
@@ -59,7 +61,7 @@ void add_branch(Arguments::Operand& operand, const std::optional<std::string>& b
 }
 
 void add_what_push_implies(Arguments& push, const Path& git_folder, Surroundings& around) {
-  const auto current = [&] { return checked_out_branch(push.folder, git_folder, around); };
+  const auto current = checked_out_branch(push.folder, git_folder, around);
   constexpr std::size_t first_refspec = 2;  // After `push` and the remote.
   for (std::size_t i = first_refspec; i < push.operands.size(); ++i) {
     std::string refspec = push.operands[i].spellings.front();
@@ -71,13 +73,13 @@ void add_what_push_implies(Arguments& push, const Path& git_folder, Surroundings
     std::string target = refspec.substr(refspec.rfind(':') + 1);
     for (const char* prefix : {"refs/", "heads/"})
       target = after_prefix(target, prefix).value_or(target);
-    add_branch(push.operands[i], target == "HEAD" || target == "@" ? current() : target);
+    add_branch(push.operands[i], target == "HEAD" || target == "@" ? current : target);
   }
   if (push.has("--force-with-lease") || push.has("--mirror")) push.options.push_back({"--force"});
   if (push.has("--all") || push.has("--branches") || push.has("--mirror")) {
     add_branch(push.operands.emplace_back(), std::nullopt);
   } else if (push.operands.size() <= first_refspec && !push.has("--tags")) {
-    add_branch(push.operands.emplace_back(), current());
+    add_branch(push.operands.emplace_back(), current);
   }
 }
 

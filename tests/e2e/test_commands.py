@@ -9,8 +9,9 @@ from harness.backends import not_gvisor, only_gvisor
 from harness.egret import KEY, PATIENCE, wait_until
 from harness.git_server import git_route
 from harness.origin import Origin
+from harness.servers import Ntfy
 
-TOKEN = "ghp_" + "madeUp0123456789abcdefghijKLMNOPQRST"
+TOKEN = "glpat-" + "madeUp0123456789abcd"
 ASK_TOUCH = "commands: {ask: [touch]}"
 
 
@@ -107,8 +108,8 @@ def test_other_programs_start_and_fail_as_ever(egret):
         print({one.wait() for one in many}, flush=True)
         threading.Thread(target=os.execvp, args=("printf", ["printf", "thread"])).start()
     """
-    assert egret.python(program).stdout.split() == (
-        "ENOENT EACCES EACCES ELOOP ENOTDIR E2BIG 0 EPERM 0 0 {0} thread".split()
+    assert egret.python(program).stdout.replace("\n", " ") == (
+        "ENOENT EACCES EACCES ELOOP ENOTDIR E2BIG 0 EPERM 0 0 {0} thread"
     )
     assert "command not found" in egret("run", "nothing", status=125).stderr
     assert "refused to run `ls /`" in egret("run", "ls", "/", status=125).stderr
@@ -160,7 +161,12 @@ def test_each_answer_covers_what_it_should(egret):
     (shims / "touch").write_text('#!/bin/sh\nexec /usr/bin/touch "$@"\n')
     (shims / "touch").chmod(0o755)
     run = egret.start("run", "sh", "-c", "shims/touch a; touch a; touch b; touch b; touch c; true")
-    for name, *answer in [("a", "approve"), ("a", "deny"), ("b", "approve", "--for=run"), ("c", "deny")]:
+    for name, *answer in [
+        ("a", "approve"),
+        ("a", "deny"),
+        ("b", "approve", "--for=run"),
+        ("c", "deny"),
+    ]:
         (held,) = egret.held()
         assert held["command"][1:] == [name]
         egret(*answer, held["id"])
@@ -188,6 +194,17 @@ def test_an_approval_is_only_for_the_arguments_that_were_shown(egret):
     egret("deny", held["id"])
     finish(run)
     assert not (egret.workspace / "other").exists()
+
+
+def test_a_phone_is_shown_the_command(egret, tmp_path):
+    (tmp_path / "ntfy").mkdir()
+    with Ntfy(tmp_path / "ntfy", False).serve() as ntfy:
+        egret.write_policy(ASK_TOUCH, f"approval: {{ntfy: '{ntfy.url}/topic'}}")
+        egret.start("run", "bash", "-c", "exec -a ls touch 'a b'")
+        (prompt,) = ntfy.messages("topic", 1)
+    assert prompt["message"].startswith(
+        f"EXEC [/usr/bin/touch] ls 'a b'\nProgram: /usr/bin/touch\nIn: {egret.workspace}\n"
+    )
 
 
 def test_no_answer_in_time_denies(egret):
@@ -235,7 +252,10 @@ def test_a_reload_applies_to_a_run_that_has_a_gate(egret):
     egret.write_policy("commands: {deny: [touch a]}")
     egret("reload")
     finish(run)
-    assert sorted(commands_in(egret)) == [("touch a", "deny", "deny_rule"), ("touch b", "allow", "")]
+    assert sorted(commands_in(egret)) == [
+        ("touch a", "deny", "deny_rule"),
+        ("touch b", "allow", ""),
+    ]
 
     egret.write_policy()
     egret.detach("sleep", "300")

@@ -1,10 +1,11 @@
 """`sandbox.services`."""
 
+import glob
 import json
 import signal
 
 import pytest
-from harness.backends import every_backend
+from harness.backends import containers, every_backend
 from harness.egret import PATIENCE, wait_until
 
 
@@ -26,6 +27,20 @@ def test_a_program_uses_a_fresh_postgresql_and_redis(egret):
     for _ in range(2):
         run = egret.sh(script)
         assert (run.stdout, run.stderr) == ("42\n1\n", "")
+
+
+@containers
+def test_postgresql_runs_in_a_container(egret, engine, backend):
+    top = max(glob.glob("/usr/lib/postgresql/*"))
+    programs = [f"{top}/bin/{name}" for name in ("initdb", "postgres", "psql")]
+    modules = [f"{top}/lib/{name}.so" for name in ("plpgsql", "dict_snowball")]
+    image = engine.image(
+        programs=["sh", "id", *programs, *modules],
+        paths=["/bin/sh", top.replace("/lib/", "/share/"), "/usr/share/zoneinfo/UTC"],
+    )
+    egret.flags = [f"--backend={backend}", f"--image={image}"]
+    use(egret, ["postgres"])
+    assert egret("run", programs[-1], "-Atc", "select 6 * 7").stdout == "42\n"
 
 
 def test_the_cautious_preset_asks_about_psql_once_and_not_about_the_server(egret):

@@ -13,7 +13,8 @@ namespace {
 class MadeUpFiles final : public Surroundings {
  public:
   std::vector<std::string> names_of(const Path& program, std::string_view /*called_as*/) override {
-    return program == "/work/copy" ? std::vector<std::string>{"git"} : std::vector<std::string>{};
+    return program.filename() == "copy" ? std::vector<std::string>{"git"}
+                                        : std::vector<std::string>{};
   }
   std::string start_of(const Path& file) override { return files[file.lexically_normal()]; }
   Path real_folder(const Path& folder) override {
