@@ -47,7 +47,7 @@ class StandIn {
   Result<int> run(Detours detours) {
     const Status followed = follow(detours);
     terminal_.flush();
-    EGRET_TRY(followed);
+    if (!followed) return followed.error();
     if (!status_) return Error{"the sandbox was killed from outside", ended_from_outside};
     if (!WIFSIGNALED(*status_)) return WEXITSTATUS(*status_);
 
