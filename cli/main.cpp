@@ -32,7 +32,8 @@ int main(int argc, char** argv) try {
       allow_command(),   validate_command(),  trust_command(),     policy_command(),
       presets_command(), vault_command(),     token_command(),     audit_command(),
       why_command(),     env_command(),       ca_command(),        doctor_command(),
-      mcp_command(),     pins_command(),      review_command(),
+      mcp_command(),     pins_command(),      build_command(),     cache_command(),
+      pack_command(),    unpack_command(),    review_command(),
   };
   return run_command_line(commands, {argv + 1, argv + argc});
 } catch (const std::exception& failure) {

@@ -98,15 +98,19 @@ Status add_mirrors_to_bases(policy::Policy& project, const mirrors::Operator& ho
 
 }  // namespace
 
+Result<mirrors::Operator> operator_beside(const PolicyFile& file,
+                                          const std::optional<std::string>& workspace_flag) {
+  EGRET_ASSIGN(const auto places, places_of_agent(file, workspace_flag));
+  EGRET_ASSIGN(const auto writes, earlier_writes());
+  return mirrors::Operator::current([places, writes](const Path& path) {
+    return passes_through(path, places) || writes.may_have_written(path);
+  });
+}
+
 Status add_preset_mirrors(PolicyFile& file, const std::optional<std::string>& workspace_flag) {
   if (!needs_mirrors(file.policy)) return {};
 
-  EGRET_ASSIGN(const auto places, places_of_agent(file, workspace_flag));
-  EGRET_ASSIGN(const auto writes, earlier_writes());
-  const auto exposed = [&](const Path& path) {
-    return passes_through(path, places) || writes.may_have_written(path);
-  };
-  EGRET_ASSIGN(const auto host, mirrors::Operator::current(exposed));
+  EGRET_ASSIGN(const auto host, operator_beside(file, workspace_flag));
   MirrorsByPreset known;
   for (const policy::Preset& preset : file.policy.presets) {
     if (!preset.takes_mirrors()) continue;

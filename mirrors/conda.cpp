@@ -1,6 +1,7 @@
 // The channels of conda, mamba and micromamba, from their rc files and CONDA_ variables.
 #include <algorithm>
 
+#include "base/crypto.h"
 #include "base/text.h"
 #include "mirrors/survey.h"
 
@@ -206,16 +207,50 @@ class Channels {
   std::map<std::string, Variables> carried_maps_;
 };
 
-}  // namespace
-
-Status survey_conda(Survey& survey) {
+// An operator may list a mirror of it by its URL.
+Result<CondaSettings> read_conda_forge_settings(Survey& survey) {
   EGRET_ASSIGN(CondaSettings settings, read_conda_settings(survey));
+  const auto mirror = std::ranges::find_if(settings.channels, [](const Setting& channel) {
+    return channel.value.ends_with("/conda-forge") || channel.value.ends_with("/conda-forge/");
+  });
+  settings.channels = {mirror != settings.channels.end() ? *mirror : Setting{"conda-forge"}};
+  return settings;
+}
+
+Status allow_conda_channels(Survey& survey, CondaSettings settings) {
   EGRET_ASSIGN(const std::string condarc, Channels(survey, std::move(settings)).allow_all());
   if (survey.findings().mirrors.empty()) {
     return error("no HTTP channel is configured; list one under `channels` in ~/.condarc");
   }
   survey.findings().variables["CONDARC"] = survey.add_file({"condarc", condarc});
   return {};
+}
+
+}  // namespace
+
+Status survey_conda(Survey& survey) {
+  EGRET_ASSIGN(CondaSettings settings, read_conda_settings(survey));
+  return allow_conda_channels(survey, std::move(settings));
+}
+
+Result<Findings> find_conda_forge(const Operator& host) {
+  Survey survey(host);
+  EGRET_ASSIGN(CondaSettings settings, read_conda_forge_settings(survey));
+  EGRET_TRY(allow_conda_channels(survey, std::move(settings)));
+  return std::move(survey.findings());
+}
+
+Result<std::string> conda_forge_settings_digest(const Operator& host) {
+  Survey survey(host);
+  EGRET_ASSIGN(CondaSettings settings, read_conda_forge_settings(survey));
+  std::string text;
+  for (const Settings& values :
+       {settings.channels, settings.channel_alias, settings.custom_channels["conda-forge"],
+        settings.mirrored_channels["conda-forge"]}) {
+    for (const Setting& setting : values) text += in_quotes(setting.value);
+    text += '\n';
+  }
+  return sha256(text).hex();
 }
 
 }  // namespace egret::mirrors

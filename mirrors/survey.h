@@ -33,6 +33,12 @@ struct Findings {
 // Reads files and may run the client.
 Result<Findings> find_mirrors(std::string_view preset, const Operator& host);
 
+// The same for the `conda` preset with conda-forge as its one channel.
+Result<Findings> find_conda_forge(const Operator& host);
+
+// A digest of the settings that say where that channel is. It runs nothing.
+Result<std::string> conda_forge_settings_digest(const Operator& host);
+
 // A setting's value, and the file or variable that it came from.
 struct Setting {
   std::string value;

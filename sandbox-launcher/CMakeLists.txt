@@ -1,6 +1,6 @@
 add_subdirectory(docker/init)
 
-egret_library(sandbox-launcher USES egret_config egret_tls-mitm PkgConfig::seccomp)
+egret_library(sandbox-launcher USES egret_config egret_policy egret_tls-mitm PkgConfig::seccomp)
 
 set(init "${CMAKE_CURRENT_BINARY_DIR}/docker/init/egret-init")
 add_dependencies(egret_sandbox-launcher egret-init)

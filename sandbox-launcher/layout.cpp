@@ -24,6 +24,11 @@ void Layout::mount(Mount mount) {
   }
 }
 
+void Layout::mount_from_state(Mount folder) {
+  from_state_ = folder.target;
+  mount(std::move(folder));
+}
+
 void Layout::link(const std::vector<Link>& links) {
   for (const auto& link : links) {
     if (std::ranges::count(plan_.links, link.path, &Link::path) == 0) plan_.links.push_back(link);
@@ -100,7 +105,8 @@ Status Layout::cover(const Path& path, Cover::Kind kind, std::string_view reason
                    shown(plan_.workspace), shown(path), reason);
     }
     std::erase_if(plan_.mounts, [&](const Mount& mount) {
-      return mount.kind == Mount::Kind::host && below(mount.source, target.path);
+      return mount.kind == Mount::Kind::host && below(mount.source, target.path) &&
+             mount.target != from_state_;
     });
   }
   for (const auto& link : target.links) cover_real(link.path, Cover::Kind::pinned, reason);

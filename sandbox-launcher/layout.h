@@ -25,6 +25,8 @@ class Layout {
 
   // Takes the place of any mount at the same target.
   void mount(Mount mount);
+  // The same for a folder in the state folder, which stays though the state folder is hidden.
+  void mount_from_state(Mount folder);
   void link(const std::vector<Link>& links);
   // Mounts a path of the host's where it is, with the links that lead to it.
   void share(const Resolved& path, bool writable, std::string_view reason);
@@ -61,6 +63,7 @@ class Layout {
   SandboxPlan& plan_;
   std::vector<Path> agent_places_;
   PlaceHistory places_that_held_;
+  Path from_state_;
 };
 
 }  // namespace egret::sandbox

@@ -6,6 +6,7 @@
 #include "base/environment.h"
 #include "sandbox-launcher/docker/image_layout.h"
 #include "sandbox-launcher/dotfiles.h"
+#include "sandbox-launcher/environment/furnishing.h"
 #include "sandbox-launcher/git/identity.h"
 #include "sandbox-launcher/git/repository.h"
 #include "sandbox-launcher/layout.h"
@@ -30,7 +31,12 @@ struct Places {
   Path state;
 };
 
+bool has_project(const PlanRequest& request) {
+  return request.environment.stage != EnvironmentUse::Stage::install;
+}
+
 Result<Resolved> choose_workspace(const PlanRequest& request, const Places& places) {
+  if (!has_project(request)) return places.home;
   const auto named = request.workspace_flag ? request.workspace_flag : request.settings.workspace;
   const bool beside_policy = request.policy_discovered && request.policy_file;
   const Path chosen =
@@ -83,11 +89,19 @@ void mount_private_home(Layout& layout, const PlanRequest& request, const Places
   if (const auto& policy = request.policy_file) {
     owner = resolve(policy->parent_path()).path / policy->filename();
   }
-  layout.mount({.kind = Mount::Kind::home,
-                .target = places.home.path,
-                .source = places.state / "homes" / sha256(owner.native()).hex().substr(0, 32),
-                .writable = true,
-                .reason = "HOME"});
+  Mount home{.kind = Mount::Kind::home,
+             .target = places.home.path,
+             .source = places.state / "homes" / sha256(owner.native()).hex().substr(0, 32),
+             .writable = true,
+             .reason = "HOME"};
+  if (request.environment.is_being_made()) home.source = request.environment.home;
+  // Root's files would be left on the host, where the user could not remove them.
+  if (request.image.is_being_built()) {
+    home.kind = Mount::Kind::memory;
+    home.source.clear();
+    for (const auto& [name, text] : request.home_files) home.contents[name] = text;
+  }
+  layout.mount(std::move(home));
   layout.link(places.home.links);
 }
 
@@ -266,6 +280,21 @@ Status check_root(Layout& layout, const Settings& settings, const Places& places
   return {};
 }
 
+Status add_home_files(SandboxPlan& plan, const std::map<Path, std::string>& files,
+                      const Path& home) {
+  for (const auto& [name, text] : files) {
+    const Path path = home / name;
+    const Mount& holder = plan.mount_holding(path);
+    if (holder.contents.contains(name)) continue;
+    if (holder.kind != Mount::Kind::home) {
+      return error("a credential's file cannot be written at {}, which is the host's own ({})",
+                   shown(path), holder.reason);
+    }
+    plan.home_files[path] = text;
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<SandboxPlan> make_plan(const PlanRequest& request) {
@@ -296,14 +325,17 @@ Result<SandboxPlan> make_plan(const PlanRequest& request) {
   }
   mount_system_folders(layout);
   mount_private_home(layout, request, places);
-  EGRET_TRY(mount_workspace(layout, request, places));
+  if (has_project(request)) EGRET_TRY(mount_workspace(layout, request, places));
   EGRET_TRY(mount_what_was_asked(layout, settings, places));
-  const auto git_folder = mount_git_metadata(layout);
-  const auto toolchain_secrets =
-      plan.in_container() ? std::vector<Path>{} : mount_toolchains(layout, places.home.path);
-  mount_worktree_pointers(layout, git_folder);
-
-  EGRET_TRY(protect_repositories(layout, git_folder));
+  EGRET_TRY(mount_environment(layout, request.environment));
+  std::optional<Path> git_folder;
+  std::vector<Path> toolchain_secrets;
+  if (has_project(request)) {
+    git_folder = mount_git_metadata(layout);
+    if (!plan.in_container()) toolchain_secrets = mount_toolchains(layout, places.home.path);
+    mount_worktree_pointers(layout, git_folder);
+    EGRET_TRY(protect_repositories(layout, git_folder));
+  }
   for (const auto& file : toolchain_secrets) {
     EGRET_TRY(layout.hide(file, "a toolchain's credentials"));
   }
@@ -319,7 +351,8 @@ Result<SandboxPlan> make_plan(const PlanRequest& request) {
   mount_nss_database(layout, places.home.path, request.nss_database);
   if (plan.in_container()) EGRET_TRY(docker::furnish_image(layout, places.home_as_written));
 
-  const bool stays = below(places.current, plan.workspace) && layout.shows(places.current);
+  const bool stays = below(places.current, plan.workspace) && layout.shows(places.current) &&
+                     !request.environment.is_being_made();
   plan.working_folder = stays ? places.current : plan.workspace;
   Variables own = gateway_variables(fmt::format("http://127.0.0.1:{}", proxy_port), bundle);
   own["HOME"] = places.home_as_written;
@@ -330,18 +363,16 @@ Result<SandboxPlan> make_plan(const PlanRequest& request) {
   for (const Service& service : settings.services) {
     for (const auto& [name, value] : service.exports) own[name] = value;
   }
+  auto home_files = request.home_files;
+  const std::string programs =
+      point_at_environment(layout, request.environment, places.home.path, own, home_files);
   plan.environment = make_environment(request, layout, own);
+  plan.environment["PATH"].insert(0, programs);
+  if (plan.image.is_being_built()) bare_image_for_build(plan, bundle);
   mount_wrappers(layout, settings.wrappers, plan.environment["PATH"]);
 
   layout.finish();
-  for (const auto& [name, text] : request.home_files) {
-    const Path path = places.home.path / name;
-    if (const Mount& holder = plan.mount_holding(path); holder.kind != Mount::Kind::home) {
-      return error("a credential's file cannot be written at {}, which is the host's own ({})",
-                   shown(path), holder.reason);
-    }
-    plan.home_files[path] = text;
-  }
+  EGRET_TRY(add_home_files(plan, home_files, places.home.path));
   return plan;
 }
 

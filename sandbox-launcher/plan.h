@@ -50,6 +50,32 @@ struct Image {
   std::string name;
   std::string id;
   std::map<std::string, std::string> variables;
+  bool is_layer = false;  // A build has had its hands on it.
+
+  // If not empty, the command is root and can write the image, and a stopped container of this name
+  // is left for the caller to commit or remove.
+  std::string build_container;
+
+  bool is_being_built() const { return !build_container.empty(); }
+};
+
+// Where every environment is inside, so that the paths in its files hold wherever it is kept.
+inline constexpr std::string_view environment_folder = "/opt/egret";
+
+// What a sandbox does with an environment. The paths are real ones, in the state folder.
+struct EnvironmentUse {
+  enum class Stage {
+    none,
+    install,  // Of a runtime. Policies share that, so the sandbox has nothing of a project's.
+    build,
+    run,
+  };
+
+  Stage stage = Stage::none;
+  Path tree;  // Empty if all of it is in the image.
+  Path home;  // Takes the place of the private HOME while it is made.
+
+  bool is_being_made() const { return stage == Stage::install || stage == Stage::build; }
 };
 
 // How much the command and all that it starts may use together. Zero means any amount.
@@ -67,6 +93,7 @@ enum class Resource { memory, pids };
 struct PlanRequest {
   Settings settings;
   Image image;  // For a container.
+  EnvironmentUse environment;
   Bounds bounds;
   std::vector<std::string> command;
   std::optional<Path> workspace_flag;  // `-w`

@@ -55,8 +55,9 @@ Result<std::vector<Path>> read_hidden(const config::Node& node) {
   return paths;
 }
 
-Status read_variables(const config::Node& node, Settings& settings) {
-  EGRET_ASSIGN(const auto entries, node["env"].entries());
+Status read_env_map(const config::Node& node,
+                    std::vector<std::pair<std::string, std::string>>& env) {
+  EGRET_ASSIGN(const auto entries, node.entries());
   for (const auto& entry : entries) {
     if (!is_variable_name(entry.name, false)) {
       return entry.key.error("a variable's name is letters, digits and `_`, as in DEBUG: \"1\"");
@@ -65,8 +66,15 @@ Status read_variables(const config::Node& node, Settings& settings) {
     if (value.find('\0') != std::string::npos) {
       return entry.value.error("a variable cannot hold a zero byte");
     }
-    settings.env.emplace_back(entry.name, std::move(value));
+    env.emplace_back(entry.name, std::move(value));
   }
+  return {};
+}
+
+Status read_variables(const config::Node& node, Settings& settings) {
+  EGRET_TRY(read_env_map(node["env"], settings.env));
+  if (settings.build && node["build"].is_map())
+    EGRET_TRY(read_env_map(node["build"]["env"], settings.build->env));
   EGRET_ASSIGN(const auto items, node["env_passthrough"].items());
   for (const auto& item : items) {
     EGRET_ASSIGN(std::string pattern, item.text());
@@ -126,10 +134,9 @@ bool is_image_name(std::string_view name) {
 }
 
 Result<Settings> Settings::read(const config::Node& node) {
-  EGRET_TRY(node.refuse_unsupported({"runtime", "build"}));
   EGRET_TRY(node.expect_keys({"backend", "workspace", "workspace_mode", "read", "write", "dotfiles",
                               "hide", "env", "env_passthrough", "wrappers", "nested", "publish",
-                              "host_ports", "image", "services"}));
+                              "host_ports", "image", "services", "runtime", "build"}));
   Settings settings;
   if (node["backend"].present()) {
     EGRET_ASSIGN(const auto name, node["backend"].one_of({"netns", "docker", "gvisor"}));
@@ -155,6 +162,8 @@ Result<Settings> Settings::read(const config::Node& node) {
   EGRET_ASSIGN(settings.wrappers, read_wrappers(node["wrappers"]));
   EGRET_ASSIGN(settings.services, read_services(node["services"]));
   EGRET_ASSIGN(settings.hidden, read_hidden(node["hide"]));
+  EGRET_ASSIGN(settings.runtime, read_runtime(node["runtime"]));
+  EGRET_ASSIGN(settings.build, read_build(node["build"]));
   EGRET_TRY(read_variables(node, settings));
   std::vector<std::uint16_t> taken;
   EGRET_ASSIGN(settings.published_ports, read_ports(node["publish"], taken));

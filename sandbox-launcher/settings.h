@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "config/node.h"
+#include "sandbox-launcher/environment/recipe.h"
 #include "sandbox-launcher/services.h"
 
 namespace egret::sandbox {
@@ -50,6 +51,8 @@ struct Settings {
   std::vector<std::string> env_passthrough;
   std::map<std::string, std::string> wrappers;  // Shell scripts, by the program's name.
   std::vector<Service> services;
+  std::vector<std::string> runtime;
+  std::optional<BuildRecipe> build;
   bool nested = false;
   std::vector<std::uint16_t> published_ports;  // Inside, and reachable on the host's loopback.
   std::vector<std::uint16_t> host_ports;       // On the host's loopback, and reachable inside.

@@ -97,6 +97,10 @@ Status choose_backend(sandbox::PlanRequest& request, const RunOptions& options) 
     return error("the {} backend needs an image; name one with sandbox.image or --image",
                  name_of(backend));
   }
+  if (options.environment.image) {
+    request.image = *options.environment.image;
+    return {};
+  }
   auto image = sandbox::docker::find_image(backend, settings.image);
   if (!image && !options.plan) return image.error();
   if (!image) say("warning: the image's variables are left out: {}", image.error().message);
@@ -110,6 +114,7 @@ Result<sandbox::PlanRequest> plan_request(const PolicyFile& policy, const RunOpt
                                           const Path& state_folder) {
   sandbox::PlanRequest request{
       .settings = policy.sandbox,
+      .environment = options.environment.use,
       .bounds = bounds_of(policy.policy.limits),
       .command = options.command.empty() ? policy.command : options.command,
       .policy_file = policy.path,
@@ -118,6 +123,8 @@ Result<sandbox::PlanRequest> plan_request(const PolicyFile& policy, const RunOpt
       .protected_files = policy.files,
       .secret_files = vault_password_files(),
   };
+  std::ranges::copy(options.environment.secret_files, std::back_inserter(request.secret_files));
+  request.secret_variables = options.environment.secret_variables;
   EGRET_TRY(choose_backend(request, options));
   EGRET_ASSIGN(request.places_that_held, place_history(state_folder));
   if (options.workspace) {
@@ -156,6 +163,9 @@ Result<int> print_plan(const PolicyFile& policy, const RunOptions& options) {
   print("Agent: {}", printable(policy.agent));
   print("Policy: {}", policy.path ? printable(policy.path->string()) : "none");
   for (const auto& base : policy.bases) print("Base policy: {}", base->summary());
+  if (!policy.sandbox.runtime.empty())
+    print("Runtime: {}", fmt::to_string(fmt::join(policy.sandbox.runtime, " ")));
+  if (policy.sandbox.build) print("Build: {}", printable(trim(policy.sandbox.build->script)));
   print("{}", trim(plan.describe()));
   for (const policy::Policy* layer = &policy.policy; layer != nullptr; layer = layer->base.get())
     print_rules(*layer);

@@ -58,6 +58,21 @@ Status permit_logins(const RunOptions& options, const PolicyFile& policy, LiveAg
   return {};
 }
 
+// A reload would give a build the agent's rules.
+PolicyFile beyond_reloads(PolicyFile policy) {
+  policy.path.reset();
+  return policy;
+}
+
+Status list_phantoms(const std::vector<vault::Credential>& credentials, const Path& file) {
+  std::string lines;
+  for (const vault::Credential& credential : credentials) {
+    for (const vault::Role role : credential.roles())
+      lines.append(credential.phantom_of(role)).append("\n");
+  }
+  return lines.empty() ? Status() : replace_file(file, "egret-phantoms 1\n" + lines);
+}
+
 }  // namespace
 
 Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options,
@@ -67,7 +82,9 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options,
   EGRET_ASSIGN(Path state, open_state_folder());
   EGRET_ASSIGN(sandbox::PlanRequest request, plan_request(policy, options, state));
   std::string id = RunLog::new_id();
-  request.changes_folder = reviews_folder(state) / id;
+  const bool is_build = request.environment.is_being_made();
+  request.changes_folder =
+      is_build ? options.environment.changes_folder : reviews_folder(state) / id;
   EGRET_ASSIGN(auto authority, tls::Authority::open(state));
   if (auto database = tls::nss_store(state, authority.certificate_pem())) {
     request.nss_database = std::move(*database);
@@ -77,9 +94,10 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options,
   request.system_secrets = sandbox::seek_system_secrets();  // A thread, so after nss_store().
   LiveAgents agents(state, false);
   EGRET_TRY(permit_logins(options, policy, agents));
-  EGRET_TRY(agents.add(policy));
+  EGRET_TRY(agents.add(is_build ? beyond_reloads(policy) : policy));
   const auto& credentials = agents.entries().front().agent->credentials;
 
+  if (is_build) EGRET_TRY(list_phantoms(credentials, options.environment.phantoms_file));
   request.ca_certificate = authority.certificate_pem();
   const vault::Delivery phantoms = proxy::delivery_to(*agents.entries().front().agent);
   request.phantoms = phantoms.variables;
@@ -98,7 +116,8 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options,
     EGRET_TRY(detachment->leave_terminal());
     EGRET_ASSIGN(helper, sandbox::HelperProcess::spawn());
   }
-  EGRET_ASSIGN(auto review, begin_review(plan, policy.agent));
+  EGRET_ASSIGN(auto review,
+               is_build ? std::optional<ReviewStore>() : begin_review(plan, policy.agent));
   EGRET_TRY(sandbox::order(plan, *helper));  // It is made while the log is opened.
   return Preparation{std::move(policy),    std::move(state),  std::move(plan), std::move(agents),
                      std::move(authority), std::move(helper), std::move(id),   std::move(review)};

@@ -3,7 +3,7 @@
 #include "base/environment.h"
 #include "base/text.h"
 #include "cli/console.h"
-#include "cli/policy_file.h"
+#include "cli/environment/provision.h"
 #include "cli/review/keeping.h"
 #include "cli/run/live_run.h"
 #include "cli/run/planning.h"
@@ -17,24 +17,6 @@
 
 namespace egret::cli {
 namespace {
-
-Status check_usage(const RunOptions& options) {
-  for (const std::string& text : options.allow) {
-    const auto rule = policy::Policy().allow_typed(text);
-    if (!rule) return error("--allow: {}", rule.error().message);
-  }
-  if (const Status named = control::check_run_name(options.name.value_or("unnamed")); !named)
-    return error("--name: {}", named.error().message);
-  if (options.backend && !sandbox::backend_named(*options.backend)) {
-    return error(R"(--backend: "{}" is none of {})", printable(*options.backend),
-                 fmt::join(sandbox::backend_names, ", "));
-  }
-  if (options.image && !sandbox::is_image_name(*options.image)) {
-    return error(R"(--image: "{}" is not an image's name, such as debian:12)",
-                 printable(*options.image));
-  }
-  return {};
-}
 
 Result<std::unique_ptr<RunLog>> begin_log(const Preparation& run, const RunOptions& options) {
   const PolicyFile& policy = run.policy;
@@ -143,6 +125,19 @@ Result<int> run_noting_writes(Session& session) {
   return status;
 }
 
+// A build writes nothing of the user's, and `egret allow` would not help it.
+Result<int> run_as_build(Session& session) {
+  auto status = run_behind_gateway(session);
+  const bool has_own_rules =
+      session.options.environment.use.stage == sandbox::EnvironmentUse::Stage::build;
+  for (auto& denied : session.log.book().open(session.run.policy.agent).tally.denials) {
+    const std::string rule = std::exchange(denied.suggested_rule, "");
+    if (has_own_rules && !rule.empty())
+      denied.detail = fmt::format("to allow it, list this under sandbox.build.allow: {}", rule);
+  }
+  return status;
+}
+
 // Returns an error that is yet to be told.
 Result<int> conclude(Session& session, Result<int> outcome, Fd name) {
   const auto kill = session.oversight->kill_switch.objection(proxy::KillSwitch::Degree::killed);
@@ -165,16 +160,8 @@ Result<Fd> claim_name(const RunOptions& options) {
   return control::claim_run_name(state, *options.name);
 }
 
-Result<int> run_here(const Globals& globals, const RunOptions& options, Detachment* detachment) {
-  EGRET_ASSIGN(PolicyFile policy, load_trusted_policy(globals));
-  for (const auto& warning : policy.warnings) say("warning: {}", warning);
-  if (!options.shell && options.command.empty() && policy.command.empty()) {
-    say("name a command to run, or set `command` in the policy");
-    return exit_invalid;
-  }
-  EGRET_TRY(add_run_options(policy, options));
-  if (options.plan) return print_plan(policy, options);
-
+Result<int> run_policy(PolicyFile policy, const Globals& globals, const RunOptions& options,
+                       Detachment* detachment) {
   EGRET_ASSIGN(Fd name, options.make_way ? Fd() : claim_name(options));
   EGRET_ASSIGN(Preparation run, prepare_run(std::move(policy), options, detachment));
   if (options.make_way) {
@@ -192,13 +179,50 @@ Result<int> run_here(const Globals& globals, const RunOptions& options, Detachme
   Presence presence(run.state_folder, *log, run.agents, details_of(run, *log, globals, options),
                     has_console);
   Session session{run, *log, presence, options, detachment};
-  return conclude(session, run_noting_writes(session), std::move(name));
+  const bool is_build = options.environment.use.is_being_made();
+  return conclude(session, is_build ? run_as_build(session) : run_noting_writes(session),
+                  std::move(name));
+}
+
+Result<int> run_here(const Globals& globals, RunOptions options, Detachment* detachment) {
+  EGRET_ASSIGN(PolicyFile policy, load_trusted_policy(globals));
+  for (const auto& warning : policy.warnings) say("warning: {}", warning);
+  if (!options.shell && options.command.empty() && policy.command.empty()) {
+    say("name a command to run, or set `command` in the policy");
+    return exit_invalid;
+  }
+  EGRET_ASSIGN(const Fd environment_in_use, furnish_run(policy, options));
+  EGRET_TRY(add_run_options(policy, options));
+  if (options.plan) return print_plan(policy, options);
+  return run_policy(std::move(policy), globals, options, detachment);
 }
 
 }  // namespace
 
+Status check_run_usage(const RunOptions& options) {
+  for (const std::string& text : options.allow) {
+    const auto rule = policy::Policy().allow_typed(text);
+    if (!rule) return error("--allow: {}", rule.error().message);
+  }
+  if (const Status named = control::check_run_name(options.name.value_or("unnamed")); !named)
+    return error("--name: {}", named.error().message);
+  if (options.backend && !sandbox::backend_named(*options.backend)) {
+    return error(R"(--backend: "{}" is none of {})", printable(*options.backend),
+                 fmt::join(sandbox::backend_names, ", "));
+  }
+  if (options.image && !sandbox::is_image_name(*options.image)) {
+    return error(R"(--image: "{}" is not an image's name, such as debian:12)",
+                 printable(*options.image));
+  }
+  return {};
+}
+
+Result<int> run_under(PolicyFile policy, const RunOptions& options) {
+  return run_policy(std::move(policy), {}, options, nullptr);
+}
+
 Result<int> run_sandboxed(const Globals& globals, const RunOptions& options) {
-  if (const Status usage = check_usage(options); !usage) {
+  if (const Status usage = check_run_usage(options); !usage) {
     say("{}", usage.error().message);
     return exit_invalid;
   }

@@ -69,6 +69,8 @@ Result<std::set<std::string_view>> read_project_settings(const PolicyFile& base)
                                                      "sandbox.dotfiles",
                                                      "sandbox.workspace",
                                                      "sandbox.env_passthrough",
+                                                     "sandbox.runtime",
+                                                     "sandbox.build",
                                                      "credentials.command",
                                                      "alerts",
                                                      "approval.ntfy"};

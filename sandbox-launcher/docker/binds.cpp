@@ -49,6 +49,9 @@ Status add_covers(Binds& binds, const SandboxPlan& plan, const Lookout& lookout,
   EGRET_ASSIGN(const Path files, folder.add("files", plan.files));
   EGRET_ASSIGN(const Path blank_folder, folder.add("blank-folder", {}));
   EGRET_ASSIGN(const Path blanks, folder.add("blanks", {{"file", ""}}));
+  // A build may drop to another user. On the host, the folders above keep everyone else out.
+  if (plan.image.is_being_built() && ::chmod(files.c_str(), 0755) != 0)
+    return system_error("cannot open {} to the build", shown(files));
   binds[Path(files_folder)] = {files};
   for (const Cover& cover : plan.covers) {
     if (cover.kind != Cover::Kind::replaced) continue;

@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 
 #include <climits>
+#include <tuple>
 
 #include "sandbox-launcher/docker/image.h"
 #include "sandbox-launcher/docker/protocol.h"
+#include "sandbox-launcher/host_path.h"
 #include "sandbox-launcher/process/gauges.h"
 
 namespace egret::sandbox::docker {
@@ -36,11 +38,13 @@ JsonList other_groups(const Path& engine_socket) {
 JsonObject plain_settings(const SandboxPlan& plan, const Binds& binds) {
   JsonList mounts;
   JsonObject in_memory;
+  const bool is_root = plan.image.is_being_built();
   for (const auto& [target, bind] : binds) {
     if (bind.source.empty()) {
       // runc gives it the mode of the folder that it covers, so the user must own it.
-      in_memory[target.native()] = fmt::format(
-          "{},exec,mode=1777,uid={},gid={}", bind.writable ? "rw" : "ro", ::geteuid(), ::getegid());
+      in_memory[target.native()] =
+          fmt::format("{},exec,mode=1777,uid={},gid={}", bind.writable ? "rw" : "ro",
+                      is_root ? 0 : ::geteuid(), is_root ? 0 : ::getegid());
       continue;
     }
     mounts.push_back(JsonObject{{"Type", "bind"},
@@ -104,7 +108,19 @@ Status Container::create(const SandboxPlan& plan, const Binds& binds, bool with_
   add_bounds(host, plan);
   // The gateway binds its ports with no capability.
   host["Sysctls"] = JsonObject{{"net.ipv4.ip_unprivileged_port_start", "0"}};
-  return create_from(settings);
+  if (!plan.image.is_being_built()) return create_from(settings);
+
+  // Root could leave its own files, or a program that makes anyone root, in a folder of the host's.
+  for (const auto& [target, bind] : binds) {
+    if (bind.writable && !bind.source.empty())
+      return error("a build in a container cannot write the host's {}", shown(bind.source));
+  }
+  host["ReadonlyRootfs"] = false;
+  host["AutoRemove"] = false;
+  // What a package manager needs to give files their owners, and to drop to a user of its own.
+  host["CapAdd"] = JsonList{"CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID"};
+  settings["User"] = "0:0";
+  return create_from(settings, "next-exit");
 }
 
 Status Container::create_network_step(const SandboxPlan& plan, const Path& boot,
@@ -119,9 +135,9 @@ Status Container::create_network_step(const SandboxPlan& plan, const Path& boot,
   return create_from(settings);
 }
 
-Status Container::create_from(const Json& settings) {
+Status Container::create_from(const Json& settings, std::string_view end) {
   EGRET_TRY(engine_.ask("POST", "/containers/create?name=" + name_, settings));
-  EGRET_ASSIGN(end_, engine_.follow(path("/wait?condition=removed")));
+  EGRET_ASSIGN(end_, engine_.follow(path(fmt::format("/wait?condition={}", end))));
   return {};
 }
 
@@ -154,6 +170,12 @@ std::optional<std::int64_t> Container::exit_status() const {
   const auto answer = Engine::read_body(end_);
   const auto* status = answer ? json_at(*answer, "/StatusCode").if_int64() : nullptr;
   return status != nullptr ? std::optional(*status) : std::nullopt;
+}
+
+Status Container::stop() const {
+  std::ignore = engine_.ask("POST", path("/kill"));  // It is refused if all has ended.
+  EGRET_TRY(engine_.ask("POST", path("/wait?condition=not-running")));
+  return {};
 }
 
 Status Container::remove() const {

@@ -8,7 +8,7 @@
 namespace egret::sandbox::docker {
 
 // One container, whose only program is init. The engine is told nothing of the command or its
-// variables. It removes the container by itself when init ends.
+// variables. It removes the container by itself when init ends, unless that is a build's.
 class Container {
  public:
   // `engine` must outlive this.
@@ -32,9 +32,11 @@ class Container {
 
   // Kills what is inside, and waits until the container is gone.
   Status remove() const;
+  // For a build's: the same, but its files stay.
+  Status stop() const;
 
  private:
-  Status create_from(const Json& settings);
+  Status create_from(const Json& settings, std::string_view end = "removed");
   std::string path(std::string_view rest = {}) const;
 
   const Engine& engine_;

@@ -7,6 +7,7 @@
 #include <boost/json/serialize.hpp>
 
 #include <array>
+#include <vector>
 
 #include "base/environment.h"
 #include "base/text.h"
@@ -16,11 +17,11 @@ namespace egret::sandbox::docker {
 namespace {
 
 constexpr int oldest_minor_version = 41;  // Docker 20.10.
-constexpr timeval engine_patience{.tv_sec = 120};
 constexpr std::size_t max_head_bytes = std::size_t{16} * 1024;
 constexpr std::size_t max_answer_bytes = std::size_t{16} * 1024 * 1024;
 
-Result<Fd> dial_engine(const Path& path) {
+Result<Fd> dial_engine(const Path& path, int patience_seconds) {
+  const timeval engine_patience{.tv_sec = patience_seconds};
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.native().size() >= sizeof address.sun_path) {
     return error("the Docker engine's socket has too long a path: {}", shown(path));
@@ -113,11 +114,42 @@ Result<Engine> Engine::connect(Path socket) {
 // With HTTP/1.0, a body has no framing and ends with the connection.
 Result<Engine::Answer> Engine::send(std::string_view method, std::string_view path,
                                     const Json& body) const {
-  EGRET_ASSIGN(Fd connection, dial_engine(socket_));
+  EGRET_ASSIGN(Fd connection, dial_engine(socket_, patience_seconds_));
   const std::string text = body.is_null() ? "" : boost::json::serialize(body);
   EGRET_TRY(send_whole(connection, fmt::format("{} {}{} HTTP/1.0\r\nHost: docker\r\nContent-Type: "
                                                "application/json\r\nContent-Length: {}\r\n\r\n{}",
                                                method, version_prefix_, path, text.size(), text)));
+  return receive(std::move(connection));
+}
+
+Status Engine::upload(std::string_view path, const Fd& file) const {
+  EGRET_ASSIGN(Fd connection, dial_engine(socket_, patience_seconds_));
+  const off_t size = ::lseek(file.get(), 0, SEEK_END);
+  EGRET_TRY(
+      send_whole(connection, fmt::format("POST {}{} HTTP/1.0\r\nHost: docker\r\nContent-Type: "
+                                         "application/x-tar\r\nContent-Length: {}\r\n\r\n",
+                                         version_prefix_, path, size)));
+  std::vector<char> chunk(std::size_t{256} * 1024);
+  for (off_t sent = 0; sent < size;) {
+    const ssize_t count = ::pread(file.get(), chunk.data(), chunk.size(), sent);
+    if (count <= 0) return system_error("cannot read what the Docker engine is to get");
+    EGRET_TRY(send_whole(connection, {chunk.data(), static_cast<std::size_t>(count)}));
+    sent += count;
+  }
+  EGRET_ASSIGN(const Answer answer, receive(std::move(connection)));
+  // A failure that comes after the head is one of the lines of progress.
+  EGRET_ASSIGN(const Secret lines, read_secret(answer.connection.get(),
+                                               "the Docker engine's answer", max_answer_bytes));
+  for (const auto line : split(lines.reveal(), '\n')) {
+    boost::json::error_code ignored;
+    const std::string said =
+        text_at(boost::json::parse({line.data(), line.size()}, ignored), "/error");
+    if (!said.empty()) return error("the Docker engine says: {}", printable(said));
+  }
+  return {};
+}
+
+Result<Engine::Answer> Engine::receive(Fd connection) {
   EGRET_ASSIGN(std::string head, read_head(connection));
   const auto words = split(head, ' ');
   const int status = words.size() > 1 ? parse_number<int>(words[1]).value_or(0) : 0;
@@ -146,8 +178,8 @@ Result<Json> Engine::ask(std::string_view method, std::string_view path, const J
   return read_body(answer.connection);
 }
 
-Result<Fd> Engine::follow(std::string_view path) const {
-  EGRET_ASSIGN(Answer answer, send("POST", path, {}));
+Result<Fd> Engine::follow(std::string_view path, std::string_view method) const {
+  EGRET_ASSIGN(Answer answer, send(method, path, {}));
   return std::move(answer.connection);
 }
 

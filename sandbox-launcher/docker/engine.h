@@ -27,9 +27,15 @@ class Engine {
 
   Result<Json> ask(std::string_view method, std::string_view path, const Json& body = {}) const;
 
-  // For an answer that takes its time: POSTs, and returns the connection once the head has come.
-  Result<Fd> follow(std::string_view path) const;
+  // For an answer that takes its time: returns the connection once the head has come.
+  Result<Fd> follow(std::string_view path, std::string_view method = "POST") const;
   static Result<Json> read_body(const Fd& connection);
+
+  // POSTs the whole of a tar file, and waits until the engine has dealt with it.
+  Status upload(std::string_view path, const Fd& file) const;
+
+  // For work on images, which takes as long as they are large.
+  void be_patient() { patience_seconds_ = 3600; }
 
  private:
   struct Answer {
@@ -38,8 +44,10 @@ class Engine {
   };
 
   Result<Answer> send(std::string_view method, std::string_view path, const Json& body) const;
+  static Result<Answer> receive(Fd connection);
 
   Path socket_;
+  int patience_seconds_ = 120;
   std::string version_prefix_;
 };
 

@@ -56,14 +56,16 @@ class ContainerHelper {
       : egret_(commission),
         plan_(commission.plan),
         folder_(folder),
-        container_(engine, folder.name()),
+        container_(engine,
+                   plan_.image.is_being_built() ? plan_.image.build_container : folder.name()),
         network_step_(engine, folder.name() + network_suffix) {}
 
   Status run() {
     Status outcome = build();
     if (outcome) outcome = serve();
     init_.close();
-    Status removed = container_.remove();
+    Status removed =
+        outcome && plan_.image.is_being_built() ? container_.stop() : container_.remove();
     if (removed && plan_.backend == Backend::docker) removed = network_step_.remove();
     Status last_check = undo_changes();
     baselines_.leave();

@@ -64,10 +64,10 @@ Result<Image> find_image(Backend backend, const std::string& name) {
   EGRET_TRY(check_fitness(engine, backend));
   const auto found = engine.ask("GET", fmt::format("/images/{}/json", name));
   if (!found && found.error().code == ENOENT) {
-    return error(
-        "the image {0} is not on this machine; get it with `docker pull {0}`, build it, or correct "
-        "its name",
-        name);
+    return Error{fmt::format("the image {0} is not on this machine; get it with `docker pull {0}`, "
+                             "build it, or correct its name",
+                             name),
+                 image_absent};
   }
   if (!found) return error("cannot use the image {}: {}", name, found.error().message);
 

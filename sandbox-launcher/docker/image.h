@@ -20,6 +20,9 @@ inline std::string_view runtime_of(Backend backend) {
 // A few words about the engine if it can serve this backend, or else the fault and its fix.
 Result<std::string> check_engine(Backend backend);
 
+// The code of find_image()'s error if the engine has no such image.
+inline constexpr int image_absent = ENODATA;
+
 // Checks the engine, and looks the image up in it. Nothing is pulled.
 Result<Image> find_image(Backend backend, const std::string& name);
 

@@ -35,8 +35,8 @@ void each_field(Record& record, Visitor& visit) {
     auto& [memory, pids, kills] = record;
     all(memory, pids, kills);
   } else if constexpr (std::is_same_v<Type, Image>) {
-    auto& [engine, name, id, variables] = record;
-    all(engine, name, id, variables);
+    auto& [engine, name, id, variables, is_layer, build_container] = record;
+    all(engine, name, id, variables, is_layer, build_container);
   } else {
     auto& [first, second] = record;
     all(first, second);

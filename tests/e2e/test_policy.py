@@ -117,7 +117,7 @@ def test_a_policy_that_cannot_be_read_says_why(egret, make, message):
         ("alerts:\n  - {webhook: 'https://a.example', events: [leak]}", 3, "finding"),
         ("alerts:\n  - events: [denial]", 3, "`webhook: URL`"),
         ("allow:\n  - preset: antropic", 3, 'did you mean "anthropic"?'),
-        ("sandbox:\n  runtime: node:22", 3, "does not support"),
+        ("sandbox:\n  runtime: node@22", 3, "NAME:VERSION"),
         ("upstream:\n  ca_file: missing.pem", 3, "cannot read missing.pem"),
         ("upstream:\n  ca_file: egret.yaml", 3, "PEM certificates"),
     ],

@@ -70,11 +70,27 @@ Status fill_memory(const SandboxPlan& plan) {
     if (!mount.writable) continue;
     for (const auto& [name, contents] : mount.contents) {
       const Path path = mount.target / name;
+      std::error_code told_below;
+      std::filesystem::create_directories(path.parent_path(), told_below);
       const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
       if (!file || ::write(file.get(), contents.data(), contents.size()) != std::ssize(contents)) {
         return system_error("cannot write {} in the sandbox", shown(path));
       }
     }
+  }
+  return {};
+}
+
+// The engine follows the image's links to where it mounts. With one of its own on the way, a build
+// could have a cover land beside what it is to hide.
+Status refuse_links_to_mounts(const SandboxPlan& plan) {
+  for (const Mount& mount : plan.mounts) {
+    if (mount.kind == Mount::Kind::device) continue;
+    std::error_code hidden;
+    const Path real = std::filesystem::canonical(mount.target, hidden);
+    if (hidden || real == mount.target) continue;
+    return error("the environment's image has a link on the way to {}; build one without",
+                 shown(mount.target));
   }
   return {};
 }
@@ -118,6 +134,7 @@ Status become_init(const Channel& helper) {
   const Channel sockets(std::move(message.descriptors[1]));
   const Channel egret(std::move(message.descriptors[2]));
   EGRET_TRY(take_on(message.text));
+  if (plan.image.is_layer) EGRET_TRY(refuse_links_to_mounts(plan));
   EGRET_TRY(fill_memory(plan));
   EGRET_TRY(helper.send(Say::ready));
 

@@ -1,0 +1,82 @@
+"""Environments under Docker and gVisor, where a build makes an image layer."""
+
+import json
+import os
+
+import pytest
+from harness.backends import containers, only_docker
+from harness.egret import KEY, Egret
+from harness.environments import build_policy, builds
+
+
+@pytest.fixture(autouse=True)
+def no_image_is_left(egret, engine, backend):
+    yield
+    images = [entry["image"] for entry in egret.listing("cache", "list") if entry["image"]]
+    egret("cache", "clean")
+    for image in images:
+        engine("image", "inspect", image, status=1)
+
+
+@containers
+def test_a_build_is_root_in_a_layer_that_is_reused(egret, engine, origin):
+    egret.env["REAL_KEY"] = KEY
+    script = """
+        mkdir -p /usr/local/share; cd /usr/local/share; id -u > saw
+        curl -so /dev/null -w '%{http_code}\\n' -H "X-Api-Key: $API_KEY" https://api.example.test >>saw
+        curl -so /dev/null -w '%{http_code}\\n' https://other.example.test >> saw
+        busybox chown 5:5 saw; echo $API_KEY > ~/.npmrc; echo added:x:5:5::/: >> /etc/passwd
+        if touch "$OLDPWD/made"; then exit 9; fi
+    """
+    egret.write_policy(
+        'credentials: {API_KEY: {hosts: [api.example.test], source: "env:REAL_KEY"}}',
+        build_policy(script, allow=["api.example.test"], credentials=["API_KEY"]),
+        origin.upstream(),
+    )
+    for _ in range(2):
+        result = egret.sh("cat /usr/local/share/saw; id -u; ! touch /usr/local/x && ! cat ~/.npmrc")
+        assert result.stdout == f"0\n200\n403\n{os.geteuid()}\n"
+    assert builds(egret) == 1 and origin.requests[0].headers["X-Api-Key"] == KEY
+    assert {path.lstat().st_uid for path in egret.root.rglob("*")} == {os.geteuid()}
+
+    (entry,) = egret.listing("cache", "list")
+    settings = json.loads(engine("image", "inspect", entry["image"]).stdout)[0]["Config"]
+    assert not any("PROXY" in text or "API_KEY" in text for text in settings["Env"] or [])
+    roots = "/etc/ssl/certs/ca-certificates.crt"
+    inside = engine("run", "--rm", "--network=none", "--entrypoint=cat", entry["image"], roots)
+    assert inside.stdout == ""
+
+
+@only_docker
+def test_a_failed_or_meddling_build_gives_no_run(egret, engine):
+    egret.write_policy(build_policy("echo its output; exit 3"))
+    said = egret("run", "true", status=125).stderr
+    assert "its output" in said and "status 3" in said
+    label = f"label=egret.workspace={egret.workspace}"
+    assert engine("ps", "-aq", "--filter", label, "--filter", "name=egret-build").stdout == ""
+    assert egret.listing("cache", "list") == []
+
+    egret.write_policy(build_policy("mv /var /moved; ln -s moved /var"))
+    assert "has a link on the way to /var/tmp" in egret("run", "true", status=125).stderr
+
+
+@only_docker
+def test_a_layer_with_a_runtime_is_packed_whole(egret, engine, channel, tools_image, tmp_path):
+    channel.add_conda_package("tool", {"share/tool": "from conda\n"})
+    name = engine.unique("egret-test-base")
+    engine("tag", tools_image, name)
+    build = "cd /opt/egret/share; echo built >> tool; ln tool /usr/hard"
+    egret.flags = []
+    egret.write_policy(
+        f"sandbox: {{backend: docker, image: {name}, runtime: tool, build: '{build}'}}",
+        channel.upstream(),
+    )
+    egret("pack", tmp_path / "app.tar.gz")
+    engine("rmi", name)
+
+    stranger = Egret(tmp_path / "elsewhere")
+    stranger("unpack", tmp_path / "app.tar.gz", ".")
+    stranger("trust")
+    assert stranger.sh("cat /usr/hard /opt/egret/share/tool").stdout == "from conda\nbuilt\n" * 2
+    assert builds(stranger) == 0
+    stranger("cache", "clean")
