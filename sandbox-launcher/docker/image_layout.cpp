@@ -30,6 +30,7 @@ void replace_accounts(Layout& layout, const Path& home) {
 void mount_image(Layout& layout) {
   layout.mount({.kind = Mount::Kind::image,
                 .target = "/",
+                .writable = layout.plan().image.is_being_built(),
                 .reason = "the image " + layout.plan().image.name});
 }
 

@@ -1,12 +1,16 @@
 """Environments under Docker and gVisor, where a build makes an image layer."""
 
+import glob
+import hashlib
 import json
 import os
+import subprocess
 
 import pytest
 from harness.backends import containers, only_docker
 from harness.egret import KEY, Egret
-from harness.environments import build_policy, builds
+from harness.environments import CHANNEL, build_policy, builds, write
+from harness.packages import HOST
 
 
 @pytest.fixture(autouse=True)
@@ -23,8 +27,10 @@ def test_a_build_is_root_in_a_layer_that_is_reused(egret, engine, origin):
     egret.env["REAL_KEY"] = KEY
     script = """
         mkdir -p /usr/local/share; cd /usr/local/share; id -u > saw
-        curl -so /dev/null -w '%{http_code}\\n' -H "X-Api-Key: $API_KEY" https://api.example.test >>saw
-        curl -so /dev/null -w '%{http_code}\\n' https://other.example.test >> saw
+        for host in api other; do
+          curl -so /dev/null -w '%{http_code}\\n' -H "X-Api-Key: $API_KEY" \\
+            https://$host.example.test
+        done >> saw
         busybox chown 5:5 saw; echo $API_KEY > ~/.npmrc; echo added:x:5:5::/: >> /etc/passwd
         if touch "$OLDPWD/made"; then exit 9; fi
     """
@@ -61,10 +67,11 @@ def test_a_failed_or_meddling_build_gives_no_run(egret, engine):
 
 
 @only_docker
-def test_a_layer_with_a_runtime_is_packed_whole(egret, engine, channel, tools_image, tmp_path):
+def test_a_layer_with_a_runtime_is_packed_whole(egret, engine, channel, tmp_path):
     channel.add_conda_package("tool", {"share/tool": "from conda\n"})
     name = engine.unique("egret-test-base")
-    engine("tag", tools_image, name)
+    programs = ["sh", "cat", "cp", "ln", "mkdir", str(CHANNEL / "bin/micromamba")]
+    engine("tag", engine.image(programs, paths=["/bin/sh"]), name)
     build = "cd /opt/egret/share; echo built >> tool; ln tool /usr/hard"
     egret.flags = []
     egret.write_policy(
@@ -80,3 +87,33 @@ def test_a_layer_with_a_runtime_is_packed_whole(egret, engine, channel, tools_im
     assert stranger.sh("cat /usr/hard /opt/egret/share/tool").stdout == "from conda\nbuilt\n" * 2
     assert builds(stranger) == 0
     stranger("cache", "clean")
+
+
+@only_docker
+def test_apt_installs_over_https_into_the_layer(egret, engine, packages):
+    control = "Package: pad\nVersion: 1\nArchitecture: all\nMaintainer: nobody\nDescription: pad\n"
+    write(egret.root / "pad/DEBIAN/control", control)
+    write(egret.root / "pad/usr/share/pad", "padded\n")
+    subprocess.run(["dpkg-deb", "--root-owner-group", "-b", egret.root / "pad"], check=True)
+    deb = (egret.root / "pad.deb").read_bytes()
+    packages.add("/apt/pad.deb", deb)
+    place = f"Filename: pad.deb\nSize: {len(deb)}\nSHA256: {hashlib.sha256(deb).hexdigest()}\n"
+    packages.add("/apt/Packages", control + place)
+
+    tools = "sh cat rm tar diff apt-get dpkg dpkg-deb dpkg-split ldconfig start-stop-daemon".split()
+    empty = ["var/lib/dpkg/status", "var/lib/dpkg/info/format-new", "var/log/apt/history.log"]
+    empty += ["var/cache/apt/archives/lock", "var/lib/apt/lists/lock", "etc/apt/apt.conf.d/none"]
+    image = engine.image(
+        programs=[*tools, *sorted(glob.glob("/usr/lib/apt/methods/*"))],
+        paths=["/bin/sh", "/usr/share/dpkg"],
+        files={
+            "/etc/passwd": "root:x:0:0::/root:/bin/sh\n_apt:x:42:65534::/nonexistent:/bin/false\n",
+            "/etc/group": "root:x:0:\n",
+            "/etc/apt/sources.list": f"deb [trusted=yes] {packages.url}/apt /\n",
+            **dict.fromkeys(empty, ""),
+        },
+    )
+    egret.flags = ["--backend=docker", f"--image={image}"]
+    script = "apt-get update; apt-get install -y pad"
+    egret.write_policy(build_policy(script, allow=[f"GET {HOST}"]), packages.upstream())
+    assert egret("run", "cat", "/usr/share/pad").stdout == "padded\n"

@@ -1,4 +1,4 @@
-"""A pytest plugin with what environments are made from: a conda channel, an index and a registry."""
+"""A pytest plugin with the packages that environments are made from."""
 
 import hashlib
 import json
