@@ -1,6 +1,7 @@
 #include "cli/environment/build_policy.h"
 
 #include <array>
+#include <set>
 
 #include "base/duration.h"
 #include "cli/console.h"
@@ -46,6 +47,26 @@ Result<PolicyFile> bare_policy_for_making(const Needs& needs, std::chrono::secon
   return file;
 }
 
+// What the project's presets keep from the agent must not reach it by way of a build.
+Status hide_client_settings(PolicyFile& file, const Needs& needs) {
+  EGRET_ASSIGN(const auto host, operator_beside(needs.policy, needs.options.workspace));
+  std::set<Path> paths;
+  for (const policy::Preset& preset : needs.policy.policy.presets) {
+    if (!preset.takes_mirrors()) continue;
+    EGRET_ASSIGN(const mirrors::Findings found, mirrors::find_mirrors(preset.name, host));
+    paths.insert(found.secret_files.begin(), found.secret_files.end());
+    for (const auto& client : found.files)
+      paths.insert(client.replaces.begin(), client.replaces.end());
+  }
+  for (const mirrors::Findings& found : file.mirrors) {
+    for (const auto& client : found.files) {
+      for (const Path& replaced : client.replaces) paths.erase(replaced);
+    }
+  }
+  std::ranges::copy(paths, std::back_inserter(file.sandbox.hidden));
+  return {};
+}
+
 // What it takes from the project has had the bases applied already.
 Status complete_policy_for_making(PolicyFile& file, const Needs& needs) {
   const PolicyFile& project = needs.policy;
@@ -57,7 +78,7 @@ Status complete_policy_for_making(PolicyFile& file, const Needs& needs) {
   file.sandbox.hidden = project.sandbox.hidden;
   EGRET_TRY(add_run_options(file, needs.options));
   file.sandbox.writable.clear();
-  return {};
+  return hide_client_settings(file, needs);
 }
 
 // It stays out of `presets`, where its mirrors would be sought again.
@@ -117,11 +138,11 @@ Result<PolicyFile> policy_to_install(const Needs& needs) {
   EGRET_TRY(complete_policy_for_making(file, needs));
   file.sandbox.readable = {
       {sandbox::resolve(*installer).path, installer_inside, "sandbox.runtime"}};
-  if (!needs.plan.in_container()) file.sandbox.env = {{"PATH", "/usr/bin:/bin"}};
+  file.sandbox.env = {{"CONDA_PKGS_DIRS", Path(sandbox::environment_folder) / downloads_folder}};
+  if (!needs.plan.in_container()) file.sandbox.env.emplace_back("PATH", "/usr/bin:/bin");
   file.command = {std::string(installer_inside),
                   "install",
                   "--yes",
-                  "--always-copy",
                   "--rc-file",
                   settings,
                   "--prefix",

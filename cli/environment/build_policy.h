@@ -6,6 +6,10 @@
 
 namespace egret::cli {
 
+// Below the environment. From there micromamba links files and so keeps their times, without which
+// Python would find its compiled library stale at every start.
+inline constexpr std::string_view downloads_folder = ".downloads";
+
 // It installs the runtime with micromamba, and reaches conda-forge alone.
 Result<PolicyFile> policy_to_install(const Needs& needs);
 

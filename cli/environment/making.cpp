@@ -5,6 +5,7 @@
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
+#include "base/remove_tree.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/environment/build_policy.h"
@@ -116,12 +117,13 @@ Result<CacheEntry> install_runtime(const Needs& needs, const std::string& slot) 
   // micromamba takes no folder that exists, as a mount point does, unless it has this mark.
   EGRET_TRY(make_private_folder(draft.tree() / "conda-meta"));
   EGRET_TRY(open_file(draft.tree() / "conda-meta/history", O_WRONLY | O_CREAT));
-  const Status ran =
-      run_apart(std::move(policy), options_for_making(needs, MakingStage::install, draft));
+  Status ran = run_apart(std::move(policy), options_for_making(needs, MakingStage::install, draft));
+  if (ran) ran = remove_tree(draft.tree() / downloads_folder);
   const auto size = ran ? sandbox::settle_tree(draft.tree()) : ran.error();
   if (!size) {
-    return error("micromamba did not install {}: {}{}", needs.runtime_text(), size.error().message,
-                 needs.plan.in_container() ? ". A runtime needs an image with glibc" : "");
+    return error(
+        "micromamba did not install {}: {}{}", needs.runtime_text(), size.error().message,
+        needs.plan.in_container() ? ". If it could not start, choose an image with glibc" : "");
   }
   EGRET_TRY(draft.finish({.kind = "runtime", .runtime = needs.runtime_text(), .size = *size}));
   needs.cache.retire(slot, draft.name());

@@ -18,18 +18,6 @@ std::string digest_of_parts(const std::vector<std::string>& parts) {
   return sha256(text).hex();
 }
 
-Status check_build_credentials(const PolicyFile& policy) {
-  if (!policy.sandbox.build) return {};
-  const sandbox::BuildRecipe& build = *policy.sandbox.build;
-  for (const std::string& name : build.credentials) {
-    if (std::ranges::count(policy.credentials, name, &vault::CredentialSpec::name) == 0) {
-      return build.section["credentials"].error(
-          "a build can name only credentials that the policy has under `credentials`");
-    }
-  }
-  return {};
-}
-
 // How long a build may take, and which files it is said to read, do not change what it makes.
 std::string key_of_needs(const Needs& needs) {
   std::vector<std::string> parts{"egret-environment 1", machine_architecture(),
@@ -62,6 +50,18 @@ Result<std::optional<sandbox::Image>> image_of_record(const Needs& needs,
 }
 
 }  // namespace
+
+Status check_build_credentials(const PolicyFile& policy) {
+  if (!policy.sandbox.build) return {};
+  const sandbox::BuildRecipe& build = *policy.sandbox.build;
+  for (const std::string& name : build.credentials) {
+    if (std::ranges::count(policy.credentials, name, &vault::CredentialSpec::name) == 0) {
+      return build.section["credentials"].error(
+          "a build can name only credentials that the policy has under `credentials`");
+    }
+  }
+  return {};
+}
 
 Result<Needs> Needs::of(const PolicyFile& policy, const RunOptions& options) {
   EGRET_TRY(check_build_credentials(policy));

@@ -12,6 +12,9 @@ inline bool has_environment(const PolicyFile& policy) {
   return !policy.sandbox.runtime.empty() || policy.sandbox.build;
 }
 
+// Fails if the build names a credential that the policy lacks.
+Status check_build_credentials(const PolicyFile& policy);
+
 // One that is ready, and held.
 struct Environment {
   CacheEntry entry;

@@ -8,6 +8,7 @@
 
 #include "base/byte_size.h"
 #include "base/crypto.h"
+#include "base/environment.h"
 #include "base/text.h"
 #include "cli/environment/needs.h"
 #include "cli/environment/pack_reader.h"
@@ -36,6 +37,19 @@ Result<std::vector<Path>> files_to_unpack(const ProjectFiles& files, const Path&
         shown_path(top / name));
   }
   return missing;
+}
+
+// A new file in HOME can be a shell's settings, and one in the state folder a record of trust.
+Status check_unpack_destination(const ProjectFiles& files, const Path& top) {
+  EGRET_ASSIGN(const Path home, user_home());
+  EGRET_ASSIGN(const Path named_state, state_folder());
+  const Path state = sandbox::resolve(named_state).path;
+  const auto is_in_state = [&](const auto& file) { return is_within(top / file.first, state); };
+  if (is_within(sandbox::resolve(home).path, top) || std::ranges::any_of(files, is_in_state)) {
+    return error("in {}, a pack could add to your own settings or egret's; name a new folder",
+                 sandbox::shown(top));
+  }
+  return {};
 }
 
 // Destroying it takes back all that it made, unless that is to be kept.
@@ -157,6 +171,7 @@ Result<Manifest> unpack_archive(const Path& archive, const Path& folder, bool is
   std::error_code failure;
   const Path top = sandbox::resolve(std::filesystem::absolute(folder, failure)).path;
   if (failure) return error("\"{}\" is not a folder", sandbox::shown(folder));
+  EGRET_TRY(check_unpack_destination(pack.files(), top));
   EGRET_ASSIGN(const auto missing, files_to_unpack(pack.files(), top));
 
   UnpackedFiles made;

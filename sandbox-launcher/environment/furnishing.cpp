@@ -22,7 +22,9 @@ void link_site_packages(const Path& tree, std::map<Path, std::string>& home_file
   if (!libraries || !is_folder_place(*libraries)) return;
   for (const std::string& name : names_in(tree / "lib")) {
     constexpr std::string_view stem = "python3.";
-    if (!name.starts_with(stem) || !parse_number<std::uint8_t>(name.substr(stem.size()))) continue;
+    if (!name.starts_with(stem) || name.size() > stem.size() + 2 ||
+        !parse_number<std::uint8_t>(name.substr(stem.size())))
+      continue;
     const Path packages = Path("lib") / name / "site-packages";
     home_files[own_prefix_name / packages / "egret.pth"] = fmt::format(
         "import site; site.addsitedir('{}')\n", (environment_folder / packages).native());
@@ -65,6 +67,7 @@ std::string point_at_environment(Layout& layout, const EnvironmentUse& use, cons
   own["PIP_ROOT_USER_ACTION"] = "ignore";
   if (use.stage == Stage::build) {
     own["NPM_CONFIG_PREFIX"] = own["CARGO_INSTALL_ROOT"] = environment_folder;
+    own["NPM_CONFIG_UPDATE_NOTIFIER"] = "false";
     own["GOBIN"] = fmt::format("{}/bin", environment_folder);
     if (!has_python && !layout.plan().in_container()) own["PYTHONUSERBASE"] = environment_folder;
     return folders;

@@ -163,7 +163,7 @@ def test_a_reload_does_not_give_a_build_the_agents_rules(egret, origin):
     )
     section = build_policy(script).replace('{"build"', f'{{"read": "{gate}", "build"')
     egret.write_policy(section, origin.upstream())
-    first, second = egret.start("build"), None
+    first = egret.start("build")
     await_line(first.stderr, "begun")
     egret("allow", "api.example.test")
     egret("reload", egret.listing("ps")[0]["run"], status=None)

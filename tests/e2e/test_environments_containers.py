@@ -100,11 +100,11 @@ def test_apt_installs_over_https_into_the_layer(egret, engine, packages):
     place = f"Filename: pad.deb\nSize: {len(deb)}\nSHA256: {hashlib.sha256(deb).hexdigest()}\n"
     packages.add("/apt/Packages", control + place)
 
-    tools = "sh cat rm tar diff apt-get dpkg dpkg-deb dpkg-split ldconfig start-stop-daemon".split()
+    tools = "sh cat rm tar diff apt-get dpkg dpkg-deb dpkg-split ldconfig start-stop-daemon"
     empty = ["var/lib/dpkg/status", "var/lib/dpkg/info/format-new", "var/log/apt/history.log"]
     empty += ["var/cache/apt/archives/lock", "var/lib/apt/lists/lock", "etc/apt/apt.conf.d/none"]
     image = engine.image(
-        programs=[*tools, *sorted(glob.glob("/usr/lib/apt/methods/*"))],
+        programs=[*tools.split(), *sorted(glob.glob("/usr/lib/apt/methods/*"))],
         paths=["/bin/sh", "/usr/share/dpkg"],
         files={
             "/etc/passwd": "root:x:0:0::/root:/bin/sh\n_apt:x:42:65534::/nonexistent:/bin/false\n",

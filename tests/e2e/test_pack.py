@@ -43,6 +43,7 @@ def test_a_python_environment_runs_elsewhere_with_no_network(egret, channel, str
     assert "is not trusted" in stranger("run", "pad", cwd=moved, status=125).stderr
     stranger("trust", cwd=moved)
     script = """pad; python -c 'import ssl, sys; print(sys.prefix, *sys.version_info[:2])'
+        python -v -c 'import asyncio' 2>&1 | grep 'is stale'
         pip list --disable-pip-version-check --format freeze | grep pad"""
     assert stranger.sh(script, cwd=moved).stdout == "pad 1.0\n/opt/egret 3 12\npad==1.0\n"
     assert channel.requests == [] and stranger.audit() == [] and builds(stranger) == 0
@@ -202,6 +203,8 @@ def test_unpack_writes_through_no_link_of_the_destinations(egret):
     (egret.workspace / "sub").symlink_to(egret.root)
     assert "in the way" in egret("unpack", archive, ".", status=2).stderr
     assert not (egret.root / "file").exists() and not egret.policy.exists()
+
+    assert "your own settings" in egret("unpack", archive, egret.home, status=2).stderr
 
     archive.write_bytes(sound())
     egret("unpack", archive, ".")
