@@ -11,6 +11,7 @@
 #include "base/crypto.h"
 #include "base/handle.h"
 #include "base/text.h"
+#include "cli/environment/needs.h"
 #include "cli/tunnel_check.h"
 #include "config/secret_shapes.h"
 #include "config/text_encoding.h"
@@ -140,6 +141,7 @@ std::vector<std::string> warn_of_typed_secrets(std::string_view bytes, const std
 
 Status check_sections_together(const PolicyFile& file) {
   EGRET_TRY(check_tunnels(file));
+  EGRET_TRY(check_build_credentials(file));
   EGRET_TRY(proxy::check_dlp_settings(file.policy.dlp));
   return check_canaries(file.document["dlp"]["canaries"], file);
 }
@@ -192,8 +194,8 @@ Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool di
   if (!root["credentials"].is_blank()) {
     EGRET_ASSIGN(file.credentials, vault::read_credentials(root["credentials"]));
   }
-  EGRET_TRY(check_sections_together(file));
   EGRET_ASSIGN(file.sandbox, sandbox::Settings::read(root["sandbox"]));
+  EGRET_TRY(check_sections_together(file));
   file.sandbox_outline = root["sandbox"].outline();
   EGRET_TRY(check_service_ports(root["sandbox"]["services"], file.sandbox));
   EGRET_ASSIGN(file.commands, sandbox::commands::Rules::read(root["commands"]));

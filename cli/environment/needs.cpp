@@ -64,7 +64,6 @@ Status check_build_credentials(const PolicyFile& policy) {
 }
 
 Result<Needs> Needs::of(const PolicyFile& policy, const RunOptions& options) {
-  EGRET_TRY(check_build_credentials(policy));
   EGRET_ASSIGN(Cache cache, Cache::locate());
   Needs needs{policy,
               {.workspace = options.workspace, .backend = options.backend, .image = options.image},

@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "cli/password.h"
 #include "cli/review/store.h"
+#include "cli/run/command_gate.h"
 #include "cli/sharing/base_policy.h"
 #include "cli/trust/store.h"
 #include "sandbox-launcher/docker/image.h"
@@ -126,6 +127,8 @@ Result<sandbox::PlanRequest> plan_request(const PolicyFile& policy, const RunOpt
   std::ranges::copy(options.environment.secret_files, std::back_inserter(request.secret_files));
   request.secret_variables = options.environment.secret_variables;
   EGRET_TRY(choose_backend(request, options));
+  EGRET_TRY(check_command_gate(policy.commands,
+                               request.settings.backend.value_or(sandbox::Backend::netns)));
   EGRET_ASSIGN(request.places_that_held, place_history(state_folder));
   if (options.workspace) {
     std::error_code failure;
@@ -169,6 +172,7 @@ Result<int> print_plan(const PolicyFile& policy, const RunOptions& options) {
   print("{}", trim(plan.describe()));
   for (const policy::Policy* layer = &policy.policy; layer != nullptr; layer = layer->base.get())
     print_rules(*layer);
+  if (const std::string rules = policy.commands.describe(); !rules.empty()) print_line(trim(rules));
   print_limits(policy.policy);
   print_credentials(policy.credentials);
   return exit_success;

@@ -12,6 +12,7 @@
 #include "cli/run/summary.h"
 #include "proxy/limits.h"
 #include "proxy/server/gateway_thread.h"
+#include "sandbox-launcher/commands/passwords.h"
 #include "sandbox-launcher/sandbox.h"
 #include "sandbox-launcher/signals.h"
 
@@ -29,7 +30,8 @@ Result<std::unique_ptr<RunLog>> begin_log(const Preparation& run, const RunOptio
   const std::string policy_path = policy.path.value_or("").string();
   const std::string name = options.name.value_or("");
   const LoggedLayers layers(policy);
-  EGRET_TRY(log->note_start({{"command", run.plan.command},
+  const auto command = sandbox::commands::without_passwords(run.plan.command);
+  EGRET_TRY(log->note_start({{"command", command},
                              {"workspace", std::string_view(run.plan.workspace.native())},
                              {"policy", std::string_view(policy_path)},
                              {"policy_digest", std::string_view(policy.digest)},
@@ -52,7 +54,7 @@ control::Message details_of(const Preparation& run, RunLog& log, const Globals& 
   std::vector<std::string> command = run.plan.command;
   for (std::string& word : command) word = log.book().open(run.policy.agent).chain.concealed(word);
   const bool holds_secret = command != run.plan.command;
-  details.set("shown_command", std::move(command));
+  details.set("shown_command", sandbox::commands::without_passwords(command));
   if (options.detach && !holds_secret) Recipe::write(globals, options, details);
   return details;
 }
@@ -174,7 +176,7 @@ Result<int> run_policy(PolicyFile policy, const Globals& globals, const RunOptio
 
   // A terminal is the agent's, and a line of egret's would garble it.
   const bool has_console = ::isatty(STDERR_FILENO) == 0;
-  if (!has_console && run.policy.policy.may_ask())
+  if (!has_console && (run.policy.policy.may_ask() || !run.policy.commands.ask.empty()))
     say("when the bell rings, a request waits for you: run `egret approvals` in another terminal");
   Presence presence(run.state_folder, *log, run.agents, details_of(run, *log, globals, options),
                     has_console);

@@ -40,6 +40,7 @@ PLACES = {
     "sandbox": ["sandbox: {@}"],
     "commands": ["commands: {@}"],
     "service": ["sandbox: {services: {a: {@}}}"],
+    "build": ["sandbox: {build: {@}}"],
     "moved_path": ["sandbox: {read: [{@}]}"],
     "upstream": ["upstream: {@}"],
     "test": ["tests: [{@}]"],
@@ -70,6 +71,7 @@ limits: {max_requests: 5, max_cost: 0.5, prices: {m: {input: 1, output: $2}}, on
 sandbox: {read: [a, {from: /a, to: /b}], env: {A: 1}, publish: 3000, host_ports: ['5432']}
 commands: {preset: cautious, ask: git push, deny: [rm -r /, [psql, -c, 'DROP *']], log: true}
 sandbox: {workspace_mode: review, services: {redis: , db: {preset: postgres, port: 1}, a: {run: b}}}
+sandbox: {runtime: [python:3.12, node], build: {run: [a, b], allow: [preset:npm], inputs: x}}
 {audit: {sync: always, rotate: 1MiB}, upstream: {proxy: none, allow_cidrs: 10.0.0.0/8}}
 tests: [{allow: GET https://a.test/}, {deny: POST a.test, name: n, reason: no_rule, body: {a: 1}}]
 tests: [{deny: POST a.test/mcp, tool: t, arguments: {a: [1]}, headers: {X-A: b}}]
