@@ -127,7 +127,13 @@ void CommandGate::judge(Ticket ticket, const sandbox::Message& message) {
   const Fd& root = message.descriptors[2];
   sandbox::commands::View view(plan_, originals_.find(terms_.rules, plan_, root), root,
                                message.descriptors[1]);
-  if (const auto found = match(terms_.rules, *launch, view)) {
+  const auto found = match(terms_.rules, *launch, view);
+  if (view.is_out_of_time()) {
+    conclude(ticket, ShownCommand::of(*launch, *terms_.agent),
+             {.reason = "unreadable",
+              .detail = "its paths take too long to look at; give it fewer at a time",
+              .may_pass = true});
+  } else if (found) {
     judge_match(ticket, *launch, *found);
   } else if (terms_.rules.logs_all || held_.contains(ticket)) {
     conclude(ticket, ShownCommand::of(*launch, *terms_.agent), {});

@@ -123,6 +123,32 @@ Arguments Arguments::of_git(std::span<const std::string> words, Path folder, Sur
   return sorted;
 }
 
+Arguments Arguments::of_find(std::span<const std::string> words, Path folder) {
+  std::vector<std::string> kept;  // Without `--` and `-D WHAT`, which can lead the starting points.
+  for (; !words.empty(); words = words.subspan(1)) {
+    const std::string& word = words.front();
+    if (word == "-D" && words.size() > 1) {
+      words = words.subspan(1);
+    } else if (word == "-H" || word == "-L" || word == "-P" || word.starts_with("-O")) {
+      kept.push_back(word);
+    } else if (word != "--") {
+      break;
+    }
+  }
+  const auto count =
+      std::ranges::find_if(words,
+                           [](const std::string& word) {
+                             return word.starts_with('-') || word == "(" || word == "!";
+                           }) -
+      words.begin();
+  kept.insert(kept.end(), words.begin(), words.end());
+  Arguments sorted = sort(kept, std::move(folder));
+  for (Operand& operand : std::span(sorted.operands).subspan(static_cast<std::size_t>(count)))
+    operand.may_be_place = false;
+  if (count == 0) sorted.operands.insert(sorted.operands.begin(), {.spellings = {"."}});
+  return sorted;
+}
+
 bool Arguments::has(std::string_view option) const {
   return std::ranges::any_of(options, [option](const Option& given) {
     if (option.starts_with("--"))

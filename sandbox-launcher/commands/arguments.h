@@ -18,6 +18,7 @@ struct Arguments {
   struct Operand {
     std::vector<std::string> spellings;  // As it was given, and then whatever else it stands for.
     bool is_any_branch = false;
+    bool may_be_place = true;
   };
 
   std::vector<Option> options;
@@ -30,6 +31,9 @@ struct Arguments {
   // The subcommand is the first operand. A push also has the options and the branches that it
   // implies.
   static Arguments of_git(std::span<const std::string> words, Path folder, Surroundings& around);
+
+  // Only the starting points are places, and with none that is the folder itself.
+  static Arguments of_find(std::span<const std::string> words, Path folder);
 
   // For `-f` or `--force`. The first counts in any cluster, and the second if it is abbreviated.
   bool has(std::string_view option) const;

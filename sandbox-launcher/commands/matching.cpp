@@ -94,7 +94,10 @@ bool operand_fits(const Arguments::Operand& operand, const std::string& wanted, 
     const auto fits = [&wanted](const std::string& one) { return glob_matches(wanted, one); };
     return operand.is_any_branch || std::ranges::any_of(operand.spellings, fits);
   }
-  if (operand.spellings.empty() || operand.spellings.front().empty()) return false;
+  if (!operand.may_be_place || operand.spellings.empty() || operand.spellings.front().empty() ||
+      around.is_out_of_time()) {
+    return false;
+  }
   const Path path = folder / operand.spellings.front();
   const Path place = place_meant(path, around);
   if (wanted == outside_word) return around.is_outside(place);
@@ -130,8 +133,9 @@ const std::string* reading_fits(const Rule& rule, const Reading& reading, const 
     return glob_matches(rule.words.front(), one);
   });
   if (name == reading.names.end()) return nullptr;
-  const Arguments given = *name == "git" ? Arguments::of_git(reading.arguments, folder, around)
-                                         : Arguments::sort(reading.arguments, folder);
+  const Arguments given = *name == "git"    ? Arguments::of_git(reading.arguments, folder, around)
+                          : *name == "find" ? Arguments::of_find(reading.arguments, folder)
+                                            : Arguments::sort(reading.arguments, folder);
   return arguments_fit(rule, *name, given, around) ? &*name : nullptr;
 }
 

@@ -15,7 +15,8 @@ struct Match {
   std::vector<std::string> arguments;
 };
 
-// A deny rule beats an ask rule. The result points into `rules`.
+// A deny rule beats an ask rule. The result points into `rules`, and means nothing if `around` has
+// run out of time.
 std::optional<Match> match(const Rules& rules, const Launch& launch, Surroundings& around);
 
 }  // namespace egret::sandbox::commands

@@ -57,6 +57,12 @@ bool names_login_header(std::string_view name) {
          to_lower(name).ends_with("authorization");
 }
 
+// As in `curl -sSu NAME:PASSWORD`.
+bool is_cluster_up_to_u(std::string_view piece) {
+  return piece.starts_with('-') && piece.ends_with('u') &&
+         std::ranges::all_of(piece.substr(1), is_alnum);
+}
+
 // Goes through a command's words piece by piece, where a piece is what lies between gaps.
 class PasswordHider {
  public:
@@ -88,6 +94,7 @@ class PasswordHider {
   // The first secret that starts in the piece from `at` to `end`.
   Span secret_in(std::string_view word, std::size_t at, std::size_t end) {
     const std::string_view piece = word.substr(at, end - at);
+    const bool follows_set = std::exchange(last_was_set_, piece == "set");
     if (std::exchange(next_is_secret_, false) && !piece.starts_with('-'))
       return value_at(word, at, end);
     // An option that is a word of its own has all the rest of that for its value.
@@ -102,7 +109,9 @@ class PasswordHider {
       next_is_secret_ = known.takes_next && piece.size() == length;
       return value_at(word, at + length, piece.size() == length ? end : value_end);
     }
-    next_is_secret_ = piece.starts_with('-') && !contains(piece, "=") && names_password(piece);
+    const bool is_name = piece.starts_with('-') || follows_set;
+    next_is_secret_ = (is_name && !contains(piece, "=") && names_password(piece)) ||
+                      (std::ranges::count(programs_, "curl") > 0 && is_cluster_up_to_u(piece));
     return next_is_secret_ ? Span{nowhere, 0} : named_secret_in(word, at, end, value_end);
   }
 
@@ -136,6 +145,7 @@ class PasswordHider {
 
   std::vector<std::string_view> programs_;  // Those of password_options that have come up.
   bool next_is_secret_ = false;
+  bool last_was_set_ = false;  // As in `npm config set NAME VALUE`.
 };
 
 }  // namespace

@@ -20,6 +20,7 @@ struct Launcher {
   std::string_view with_value;  // The options that take the next word.
   std::string_view with_text;   // The letters of those that give it a program's text instead.
   char with_module = 0;
+  bool is_shell = false;  // To one, `+x` is an option, and so is a dash alone.
 };
 
 constexpr auto launchers = std::to_array<Launcher>({
@@ -28,9 +29,9 @@ constexpr auto launchers = std::to_array<Launcher>({
      "--glibc-hwcaps-mask",
      ""},
     {"python python2* python3* pypy*", "-W -X --check-hash-based-pycs", "c", 'm'},
-    {"sh ash bash dash ksh mksh zsh", "-o -O +o +O --rcfile --init-file", "cs"},
-    {"node nodejs bun", "-r --require --import --loader -C --conditions", "ep"},
-    {"perl perl5* ruby ruby2* ruby3*", "-I -r", "eE"},
+    {"sh ash bash dash ksh mksh zsh", "-o -O --rcfile --init-file", "cs", 0, true},
+    {"node nodejs bun", "-r --require --import --loader -C --conditions --env-file", "ep"},
+    {"perl perl5* ruby ruby2* ruby3*", "-I -M -r", "eE"},
     {"php php7* php8*", "-c -d", "r"},
 });
 
@@ -91,19 +92,25 @@ class LaunchReader {
     while (!rest.empty()) {
       const std::string& word = rest.front();
       rest = rest.subspan(1);
-      if (word.empty() || word == "-" || word == "--eval" || word == "--print") return;
-      if (is_listed(launcher.with_value, word)) {
-        rest = rest.subspan(rest.empty() ? 0 : 1);
-      } else if (!word.starts_with('-')) {
+      if (word.empty() || word == "--eval" || word == "--print") return;
+      if (word == "-" && !launcher.is_shell) return;
+      if (!word.starts_with('-') && !(launcher.is_shell && word.starts_with('+')))
         return add_file(word, rest, depth);
-      } else if (!word.starts_with("--") && !is_listed(launcher.with_value, word.substr(0, 2))) {
-        const auto at = word.find_first_of(std::string(launcher.with_text) + launcher.with_module);
-        if (at == std::string::npos) continue;
-        if (word[at] != launcher.with_module) return;
-        if (at + 1 < word.size()) return add({word.substr(at + 1)}, rest, depth);
-        if (!rest.empty()) add({rest.front()}, rest.subspan(1), depth);
-        return;
+      bool takes_next = is_listed(launcher.with_value, word);
+      for (std::size_t at = 1; at < word.size() && !word.starts_with("--"); ++at) {
+        const bool is_last = at + 1 == word.size();
+        if (launcher.with_text.find(word[at]) != std::string_view::npos) return;
+        if (word[at] == launcher.with_module) {
+          if (!is_last) return add({word.substr(at + 1)}, rest, depth);
+          if (!rest.empty()) add({rest.front()}, rest.subspan(1), depth);
+          return;
+        }
+        if (is_listed(launcher.with_value, std::string{'-', word[at]})) {
+          takes_next = is_last;
+          break;
+        }
       }
+      if (takes_next && !rest.empty()) rest = rest.subspan(1);
     }
   }
 

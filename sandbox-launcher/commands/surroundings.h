@@ -27,6 +27,9 @@ class Surroundings {
   virtual bool is_outside(const Path& real) const = 0;
 
   virtual Path home() const = 0;
+
+  // The agent chooses how many paths there are and how long, and every other start waits meanwhile.
+  virtual bool is_out_of_time() const = 0;
 };
 
 }  // namespace egret::sandbox::commands

@@ -7,12 +7,15 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
+#include <ctime>
 #include <set>
 
 #include "base/text.h"
 
 namespace egret::sandbox::commands {
 namespace {
+
+constexpr std::size_t start_bytes = 1024;
 
 Fd place_inside(const Fd& root, const Path& path) {
   // The kernel gives up on `..` if anything on the machine is renamed meanwhile.
@@ -75,6 +78,15 @@ bool is_copy_of(const Fd& place, const Originals::Original& original) {
   return true;
 }
 
+// Which program it is depends on the name that it is called by, so its bytes tell nothing. The
+// shims of pyenv and its kin are all copies of one such script.
+bool goes_by_its_name(const Fd& place) {
+  const std::string name = path_inside(place).filename();
+  if (name.starts_with("busybox") || name.starts_with("toybox")) return true;
+  const std::string start = bytes_at(open_to_read(place), 0, start_bytes);
+  return start.starts_with("#!") && contains(start, "${0##*/}");
+}
+
 }  // namespace
 
 const std::vector<Originals::Original>& Originals::find(const Rules& rules, const SandboxPlan& plan,
@@ -98,8 +110,10 @@ const std::vector<Originals::Original>& Originals::find(const Rules& rules, cons
     if (!folder.is_absolute()) continue;
     for (const std::string& name : names) {
       Fd place = place_inside(root, folder / name);
-      if (const auto info = facts_of_file(place); info && info->st_size > 0)
+      if (const auto info = facts_of_file(place);
+          info && info->st_size > 0 && !goes_by_its_name(place)) {
         found_.push_back({name, folder, std::move(place), info->st_size});
+      }
     }
   }
   return found_;
@@ -114,7 +128,7 @@ std::vector<std::string> View::names_of(const Path& program, std::string_view ca
   if (named) names.push_back(path_inside(named).filename());
   for (const Originals::Original& original : originals_) {
     if (original.size != info->st_size || std::ranges::count(names, original.name) > 0) continue;
-    // One file may be many programs, as busybox is. Beside each other, those go by their names.
+    // One file may be many programs, through links. Beside each other, those go by their names.
     const bool is_sibling =
         called_as != original.name &&
         are_one_file(place_inside(root_, original.folder / called_as), original.place);
@@ -124,14 +138,12 @@ std::vector<std::string> View::names_of(const Path& program, std::string_view ca
 }
 
 std::string View::start_of(const Path& file) {
-  constexpr std::size_t enough = 1024;
   return bytes_at(file.empty() ? open_to_read(program_) : open_to_read(place_inside(root_, file)),
-                  0, enough);
+                  0, start_bytes);
 }
 
 Path View::real_folder(const Path& folder) {
-  const auto [entry, is_new] = real_folders_.try_emplace(folder.native());
-  if (!is_new) return entry->second;
+  if (folder.native() == last_folder_) return last_real_folder_;
   // A longer path leads nowhere, and must not take long to find that out.
   constexpr int most_missing_names = 32;
   Path found = folder;
@@ -145,7 +157,8 @@ Path View::real_folder(const Path& folder) {
   const Path real = place ? path_inside(place) : Path();
   Path whole = (real.empty() ? folder : real / missing).lexically_normal();
   if (!whole.has_filename()) whole = whole.parent_path();
-  return entry->second = whole;
+  last_folder_ = folder.native();
+  return last_real_folder_ = whole;
 }
 
 bool View::is_outside(const Path& real) const {
@@ -155,6 +168,17 @@ bool View::is_outside(const Path& real) const {
   };
   return plan_.mount_holding(real).kind != Mount::Kind::memory ||
          std::ranges::any_of(plan_.mounts, is_lasting_and_below);
+}
+
+std::chrono::nanoseconds View::time_worked() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+bool View::is_out_of_time() const {
+  constexpr std::chrono::seconds longest_look{5};
+  return time_worked() - began_ > longest_look;
 }
 
 Path View::home() const {

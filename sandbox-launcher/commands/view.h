@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <map>
 
 #include "sandbox-launcher/commands/rules.h"
 #include "sandbox-launcher/commands/surroundings.h"
@@ -41,13 +40,20 @@ class View final : public Surroundings {
   Path real_folder(const Path& folder) override;
   bool is_outside(const Path& real) const override;
   Path home() const override;
+  bool is_out_of_time() const override;
 
  private:
+  // By this thread, so that a while spent suspended does not count.
+  static std::chrono::nanoseconds time_worked();
+
   const SandboxPlan& plan_;
   const std::vector<Originals::Original>& originals_;
   const Fd& root_;
   const Fd& program_;
-  std::map<std::string, Path> real_folders_;
+  const std::chrono::nanoseconds began_ = time_worked();
+  // Operands mostly come folder by folder.
+  std::string last_folder_;
+  Path last_real_folder_;
 };
 
 }  // namespace egret::sandbox::commands

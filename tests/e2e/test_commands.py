@@ -1,6 +1,7 @@
 """The gate on commands. Rules about what destroys are tried on harmless stand-ins."""
 
 import json
+import shutil
 import signal
 import subprocess
 
@@ -113,6 +114,37 @@ def test_other_programs_start_and_fail_as_ever(egret):
     )
     assert "command not found" in egret("run", "nothing", status=125).stderr
     assert "refused to run `ls /`" in egret("run", "ls", "/", status=125).stderr
+
+
+def test_a_program_that_goes_by_its_name_is_not_taken_for_its_kin(egret):
+    for name in ("bin/head", "sbin/cat", "shims/twine", "shims/pip"):
+        (path := egret.workspace / name).parent.mkdir(exist_ok=True)
+        if name.startswith("shims"):
+            path.write_text('#!/bin/sh\necho "${0##*/}"\n')
+            path.chmod(0o755)
+        else:
+            path.symlink_to(shutil.which("busybox"))
+    egret.env["PATH"] = f"{egret.workspace}/bin:{egret.workspace}/shims:{egret.env['PATH']}"
+    egret.write_policy("commands: {deny: [head, twine]}")
+    assert egret.sh("head; twine; pip | sbin/cat").stdout == "pip\n"
+    assert [row[0] for row in commands_in(egret)] == ["head", "twine"]
+
+
+def test_paths_that_take_too_long_are_refused(egret):
+    egret.write_policy("commands: {deny: [true <outside>]}")
+    program = """
+        import os, subprocess
+        os.chdir("/tmp")
+        for _ in range(1900):
+            os.mkdir("d")
+            os.chdir("d")
+        try:
+            subprocess.run(["/bin/true", *(f"{i}/x" for i in range(300_000))])
+        except PermissionError:
+            subprocess.run(["true", "x"], check=True)
+    """
+    assert "give it fewer at a time" in egret.python(program).stderr
+    assert [row[1:] for row in commands_in(egret)] == [("deny", "unreadable")]
 
 
 def test_a_process_that_cannot_be_read_starts_nothing(egret):

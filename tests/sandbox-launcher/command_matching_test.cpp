@@ -25,6 +25,7 @@ class MadeUpFiles final : public Surroundings {
     return !is_within(real, "/work") && !is_within(real, "/tmp");
   }
   Path home() const override { return "/home/me"; }
+  bool is_out_of_time() const override { return false; }
 
   std::map<Path, std::string> files{{"/work/.git/HEAD", "ref: refs/heads/topic\n"},
                                     {"/work/on-main/.git/HEAD", "ref: refs/heads/main\n"},
@@ -108,14 +109,29 @@ TEST_F(CommandMatching, ThePresetTellsRemovalsApart) {
                    "ssh-keygen"});
 }
 
+TEST_F(CommandMatching, OnlyFindsStartingPointsArePlaces) {
+  use("preset: cautious");
+  expect("ask", {"find -L . /data -delete", "find -D tree -- /data -delete"});
+  expect("allow", {"find -delete", "find . -newer /data/x -delete"});
+  const auto in_data = [this](std::string_view line) {
+    return verdict_on({"1", "/data", "find", "find", words_in(line)});
+  };
+  EXPECT_EQ(in_data("find -delete"), "ask");
+  EXPECT_EQ(in_data("find /tmp ( -type f ) -delete"), "allow");
+}
+
 TEST_F(CommandMatching, ALauncherIsSeenThrough) {
   use("ask: [git push, pip install, deploy.sh]");
-  expect("ask", {"/lib64/ld-linux-x86-64.so.2 --library-path /lib /usr/bin/git push",
-                 "ld.so ./copy push", "busybox git push", "python3.11 -I -m pip install x",
-                 "python3 -Wignore::X -Impip install", "python3 /usr/bin/pip install",
-                 "bash -e -o pipefail deploy.sh", "busybox sh ./deploy.sh"});
-  expect("allow", {"sh -c deploy.sh", "bash -lc deploy.sh", "python3 -c pip install",
-                   "cat deploy.sh", "python3 other.py pip install", "python3 -m"});
+  expect(
+      "ask",
+      {"/lib64/ld-linux-x86-64.so.2 --library-path /lib /usr/bin/git push", "ld.so ./copy push",
+       "busybox git push", "python3.11 -I -m pip install x", "python3 -Wignore::X -Impip install",
+       "python3 /usr/bin/pip install", "bash -e -o pipefail deploy.sh", "busybox sh ./deploy.sh",
+       "bash -euo pipefail deploy.sh", "bash +x deploy.sh", "bash +o posix deploy.sh",
+       "sh - deploy.sh", "python3 -uW ignore -m pip install", "perl -MData::Dumper deploy.sh"});
+  expect("allow",
+         {"sh -c deploy.sh", "bash -lc deploy.sh", "python3 -c pip install", "cat deploy.sh",
+          "python3 other.py pip install", "python3 -m", "python3 - deploy.sh"});
 }
 
 TEST_F(CommandMatching, AProgramHasEveryNameThatItGoesBy) {
@@ -149,6 +165,11 @@ TEST(CommandPasswords, AreHiddenByTheirPlace) {
            {"/bin/mysql -pa -p db", "/bin/mysql -p[hidden] -p db"},
            {"docker login -p a r", "docker login -p [hidden] r"},
            {"curl -u me:a --user-agent b", "curl -u [hidden] --user-agent b"},
+           {"curl -sSu me:a b", "curl -sSu [hidden] b"},
+           {"aws configure set aws_secret_access_key a",
+            "aws configure set aws_secret_access_key [hidden]"},
+           {"npm config set //r/:_authToken a", "npm config set //r/:_authToken [hidden]"},
+           {"npm config set registry a", "npm config set registry a"},
            {"psql postgres://me:a@b@h:1/d", "psql postgres://me:[hidden]@h:1/d"},
            {"ssh -p 22 --no-password h http://h:1/a@b",
             "ssh -p 22 --no-password h http://h:1/a@b"}}) {
