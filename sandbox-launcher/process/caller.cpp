@@ -138,11 +138,16 @@ std::string identity_of_caller(const Fd& process, pid_t id) {
   return fields.size() > birth ? fmt::format("{} {}", id, fields[birth]) : "";
 }
 
-bool is_pipe_or_terminal(const struct stat& info) {
+// Not a named pipe, which may be one of the host's that the agent can only read.
+bool is_pipe_or_terminal(const Fd& place) {
   constexpr unsigned first_pty = 136;
   constexpr unsigned last_pty = 143;
+  struct stat info {};
+  struct statfs holder {};
+  if (::fstat(place.get(), &info) != 0 || ::fstatfs(place.get(), &holder) != 0) return false;
   const unsigned kind = major(info.st_rdev);
-  return S_ISFIFO(info.st_mode) || (S_ISCHR(info.st_mode) && kind >= first_pty && kind <= last_pty);
+  return holder.f_type == PIPEFS_MAGIC ||
+         (S_ISCHR(info.st_mode) && kind >= first_pty && kind <= last_pty);
 }
 
 }  // namespace
@@ -199,7 +204,7 @@ void tell_caller(pid_t caller, std::string_view line) {
   const Fd place(::open(link.c_str(), O_PATH | O_CLOEXEC));
   struct stat info {};
   if (::lstat(link.c_str(), &info) != 0 || (info.st_mode & S_IWUSR) == 0) return;
-  if (::fstat(place.get(), &info) == 0 && is_pipe_or_terminal(info)) {
+  if (is_pipe_or_terminal(place)) {
     const Fd own(
         ::open(own_descriptor_path(place).c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
     if (own && ::write(own.get(), line.data(), line.size()) >= 0) return;
