@@ -16,18 +16,37 @@ bool tree_has(const Path& tree, const char* name) {
   return !tree.empty() && open_place(tree / name).ok();
 }
 
+// Each `lib/python3.N/site-packages` that the prefix may have.
+std::vector<Path> site_folders_of(const Path& prefix) {
+  std::vector<Path> folders;
+  const auto libraries = open_place(prefix / "lib");
+  if (!libraries || !is_folder_place(*libraries)) return folders;
+  for (const std::string& name : names_in(prefix / "lib")) {
+    constexpr std::string_view stem = "python3.";
+    if (name.starts_with(stem) && name.size() <= stem.size() + 2 &&
+        parse_number<std::uint8_t>(name.substr(stem.size())))
+      folders.push_back(Path("lib") / name / "site-packages");
+  }
+  return folders;
+}
+
 // A Python that is not the environment's finds the build's packages by way of the agent's own.
 void link_site_packages(const Path& tree, std::map<Path, std::string>& home_files) {
-  const auto libraries = open_place(tree / "lib");
-  if (!libraries || !is_folder_place(*libraries)) return;
-  for (const std::string& name : names_in(tree / "lib")) {
-    constexpr std::string_view stem = "python3.";
-    if (!name.starts_with(stem) || name.size() > stem.size() + 2 ||
-        !parse_number<std::uint8_t>(name.substr(stem.size())))
-      continue;
-    const Path packages = Path("lib") / name / "site-packages";
+  for (const Path& packages : site_folders_of(tree)) {
     home_files[own_prefix_name / packages / "egret.pth"] = fmt::format(
         "import site; site.addsitedir('{}')\n", (environment_folder / packages).native());
+  }
+}
+
+// The programs in the host's ~/.local/bin need the packages that PYTHONUSERBASE takes from them.
+void link_host_packages(const SandboxPlan& plan, const Path& home,
+                        std::map<Path, std::string>& home_files) {
+  if (plan.mount_holding(home / ".local/lib").kind != Mount::Kind::host) return;
+  for (const Path& packages : site_folders_of(home / ".local")) {
+    home_files[own_prefix_name / packages / "host.pth"] = fmt::format(
+        "import os, site, sys; sys.prefix == '{}' or "
+        "site.addsitedir(os.path.expanduser('~/.local/{}'))\n",
+        environment_folder, packages.native());
   }
 }
 
@@ -86,6 +105,7 @@ std::string point_at_environment(Layout& layout, const EnvironmentUse& use, cons
   // npm's `ls -g` and `npx` fail where the prefix has no such folder.
   home_files[Path(own_prefix_name) / "lib/.keep"] = "";
   if (!has_python && !use.tree.empty()) link_site_packages(use.tree, home_files);
+  link_host_packages(layout.plan(), home, home_files);
   return folders + (prefix / "bin:").native();
 }
 

@@ -3,6 +3,7 @@
 import os
 import signal
 import stat
+import sys
 from pathlib import Path
 
 import pytest
@@ -108,6 +109,16 @@ def test_pip_and_npm_install_into_the_environment_and_later_into_home(egret, pac
     assert egret.sh("later; extra").stdout == "later 1.0\nextra ran\n"
     assert not list(egret.state.glob("cache/**/later*"))
     assert sorted(os.listdir(egret.home)) == [".local", ".npmrc", "project"]
+
+
+def test_the_hosts_own_python_programs_keep_their_packages(egret):
+    local = egret.home / ".local"
+    write(local / f"lib/python3.{sys.version_info.minor}/site-packages/mine.py", "print('mine')")
+    write(local / "bin/mine", f"#!{sys.executable}\nimport mine")
+    (local / "bin/mine").chmod(0o755)
+    egret.env["PATH"] += f":{local / 'bin'}"
+    egret.write_policy(build_policy("true"))
+    assert egret("run", "mine").stdout == "mine\n"
 
 
 def test_a_build_has_its_own_rules_and_only_the_credentials_that_it_names(egret, origin):
