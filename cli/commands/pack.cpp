@@ -8,6 +8,7 @@
 #include "cli/environment/packing.h"
 #include "cli/environment/unpacking.h"
 #include "cli/run/sandboxed_run.h"
+#include "sandbox-launcher/host_path.h"
 
 namespace egret::cli {
 namespace {
@@ -47,6 +48,10 @@ Result<int> unpack_and_tell(const UnpackOptions& options) {
   const std::string name = Path(options.archive).filename();
   const std::string stem = name.substr(0, name.find('.'));
   const Path folder = options.folder.value_or(stem.empty() || stem == name ? name + ".d" : stem);
+  // The archive's maker chose that name, and it could be `bin`.
+  if (!options.folder && sandbox::is_present(folder)) {
+    return error("{} is there already; name a folder to unpack in", sandbox::shown(folder));
+  }
   EGRET_ASSIGN(const Manifest manifest,
                unpack_archive(options.archive, folder, options.is_dry_run));
   for (const Manifest::File& file : manifest.files)

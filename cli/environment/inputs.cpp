@@ -79,7 +79,9 @@ class InputReader {
     return real.path;
   }
 
+  // A log that the script names is its output, and would be packed.
   Status add_if_fit(const Path& name) {
+    if (name.extension() == ".log") return {};
     Status added = add(name);
     return !added && added.error().code == EFBIG ? added : Status();
   }

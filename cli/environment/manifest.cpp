@@ -64,9 +64,10 @@ Status check_manifest_files(const Manifest& manifest) {
 Status check_project_path(std::string_view path) {
   if (!is_plain_relative_path(path))
     return error("the entry {} points outside its folder", printable(clipped(path, 200)));
-  // What is in .git would run at the next git command.
+  // What is in .git would run at the next git command, and git takes a folder with a HEAD for one.
   const auto is_git = [](std::string_view name) { return iequals(name, ".git"); };
-  if (printable(path) != path || std::ranges::any_of(split(path, '/'), is_git))
+  if (printable(path) != path || std::ranges::any_of(split(path, '/'), is_git) ||
+      Path(path).filename() == "HEAD")
     return error("a pack cannot hold a file named {}", printable(path));
   return {};
 }

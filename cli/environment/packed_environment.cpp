@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
 #include "cli/console.h"
@@ -26,15 +25,10 @@ bool is_log_or_shadow(std::string_view path) {
 
 // Errs toward yes, since a tool does without its settings.
 bool settings_hold_login(std::string_view name, std::string_view text) {
-  constexpr std::array signs{"_auth", "password", "token", "secret"};
-  const std::string lower = to_lower(text);
-  const auto is_there = [&lower](const char* sign) { return contains(lower, sign); };
   const auto holds_one = [](std::string_view line) {
     return config::kind_of_secret(line).has_value();
   };
-  return (name == ".pgpass" && !text.empty()) ||
-         (name != "direct_url.json" && std::ranges::any_of(signs, is_there)) ||
-         std::ranges::any_of(split(text, '\n'), holds_one);
+  return speaks_of_login(name, text) || std::ranges::any_of(split(text, '\n'), holds_one);
 }
 
 // Source code that only quotes the marker does not have it at the start of a line.

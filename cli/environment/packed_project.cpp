@@ -35,12 +35,18 @@ void warn_of_unpacked_path(const Path& path) {
 
 Status refuse_secret_in(const Path& path, std::string_view bytes, bool is_settings) {
   const std::string text = config::to_utf8(bytes);
+  const std::string name = path.filename();
+  // kind_of_secret() knows the form of a .env, and a variable's name is no login.
+  const bool may_log_in = is_tool_settings_name(name) && name != ".env";
   std::size_t number = 0;
   for (const auto line : config::lines_of(text)) {
     ++number;
     auto kind =
         is_settings ? config::kind_of_secret(line) : config::kind_of_unmistakable_secret(line);
     if (contains(line, "PRIVATE KEY-----")) kind = "a private key";
+    if (!kind && may_log_in && !contains(line, "${") && !trim(line).starts_with('#') &&
+        speaks_of_login(name, line))
+      kind = "a login";
     if (!kind) continue;
     return error("{}:{}: this line seems to hold {}, and a pack holds no secret; take it out",
                  shown_path(path), number, *kind);
@@ -140,6 +146,14 @@ Status refuse_secret_sources(const PolicyFile& policy, const ProjectFiles& files
 
 bool is_tool_settings_name(std::string_view name) {
   return std::ranges::count(tool_settings_names, name) > 0;
+}
+
+bool speaks_of_login(std::string_view name, std::string_view text) {
+  constexpr std::array signs{"_auth", "password", "token", "secret"};
+  const std::string lower = to_lower(text);
+  const auto is_there = [&lower](const char* sign) { return contains(lower, sign); };
+  if (name == ".pgpass") return !trim(text).empty();
+  return name != "direct_url.json" && std::ranges::any_of(signs, is_there);
 }
 
 Result<PackedProject> gather_project(const PolicyFile& policy, const Needs* needs) {

@@ -17,4 +17,7 @@ Result<PackedProject> gather_project(const PolicyFile& policy, const Needs* need
 // Whether tools keep their logins in a file of this name.
 bool is_tool_settings_name(std::string_view name);
 
+// Whether `text`, from the settings file of that name, has a word that goes with a login.
+bool speaks_of_login(std::string_view name, std::string_view text);
+
 }  // namespace egret::cli

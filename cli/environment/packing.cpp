@@ -84,12 +84,20 @@ Result<std::uint64_t> publish_pack(const Path& archive, const Manifest& manifest
   return size;
 }
 
+// `egret pack egret.yaml` is an easy mistake. An empty file is what mktemp leaves.
+bool may_give_way_to_pack(const Path& path) {
+  if (!sandbox::is_file(path)) return false;
+  const auto file = open_file(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  std::string start(2, '\0');
+  return file && (::read(file->get(), start.data(), start.size()) == 0 || start == "\x1f\x8b");
+}
+
 }  // namespace
 
 Result<std::uint64_t> pack_policy(const PolicyFile& policy, const RunOptions& options,
                                   const Path& archive) {
-  if (sandbox::is_present(archive) && !sandbox::is_file(archive))
-    return error("{} is not a regular file; name one", sandbox::shown(archive));
+  if (sandbox::is_present(archive) && !may_give_way_to_pack(archive))
+    return error("{} is there and is no archive; name another file", sandbox::shown(archive));
   if (!has_environment(policy)) {
     EGRET_ASSIGN(const PackedProject alone, gather_project(policy, nullptr));
     return publish_pack(archive, manifest_of_project(alone), alone, nullptr);

@@ -75,15 +75,15 @@ def test_a_pack_keeps_its_files_places_and_arrives_untrusted(egret, stranger):
     assert "project/shared/rules.yaml" in stranger("unpack", "--dry-run", archive).stdout
     assert os.listdir(stranger.workspace) == [] and not stranger.state.exists()
     policy = stranger.workspace / "project/project/egret.yaml"
-    for _ in range(2):  # The second time, it is there already, and was trusted.
-        stranger("unpack", archive)
+    for folder in ([], ["project"]):  # The second time, it is there already, and was trusted.
+        stranger("unpack", archive, *folder)
         assert "egret trust" in stranger("-c", policy, "run", "true", status=125).stderr
         stranger("-c", policy, "trust")
     assert stranger.sh("cat /opt/egret/link", cwd=policy.parent).stdout == "made\n"
     assert builds(stranger) == 0 and os.access(policy.parent / "make.sh", os.X_OK)
 
     write(policy, "version: 1\n")
-    assert "nothing is overwritten" in stranger("unpack", archive, status=2).stderr
+    assert "nothing is overwritten" in stranger("unpack", archive, "project", status=2).stderr
     assert policy.read_text() == "version: 1\n"
 
 
@@ -114,6 +114,33 @@ def test_a_pack_holds_no_secret(egret, authority):
     key = subprocess.check_output(["openssl", "genpkey", "-algorithm", "ed25519"], text=True)
     write(egret.workspace / "ca.pem", authority.certificate.read_text() + key)
     assert "a private key" in refusal("upstream: {ca_file: ca.pem}")
+
+
+def test_a_pack_holds_no_login_or_log_that_the_script_names(egret):
+    write(egret.workspace / "build.log", "said")
+    write(egret.workspace / ".npmrc", "# The token.\n//a.example/:_authToken=${NPM_TOKEN}\n")
+    egret.write_policy(build_policy("echo .npmrc .netrc .pgpass | tee build.log"))
+    egret("pack", "a.tar.gz")
+    with tarfile.open(egret.workspace / "a.tar.gz") as packed:
+        assert packed.getnames() == ["manifest.json", "project/.npmrc", "project/egret.yaml"]
+
+    for name, login in {
+        ".npmrc": "//a.example/:_authToken=abc123",
+        ".netrc": "machine a.example login me password hunter2",
+        ".pgpass": "a.example:5432:*:me:hunter2",
+    }.items():
+        write(egret.workspace / name, login)
+        assert f"{name}:1: this line seems to hold" in egret("pack", "a.tar.gz", status=2).stderr
+        (egret.workspace / name).unlink()
+
+
+def test_pack_replaces_only_an_archive(egret):
+    egret.write_policy()
+    assert "is no archive" in egret("pack", "egret.yaml", status=2).stderr
+    assert egret.policy.read_bytes() == POLICY
+    (egret.workspace / "a").touch()
+    for _ in range(2):
+        egret("pack", "a")
 
 
 def entry(name, kind=tarfile.REGTYPE, content=b"", link=""):
@@ -172,6 +199,7 @@ BAD_ARCHIVES = {
     "absolute": (lambda: craft([entry("/escaped")]), "points outside"),
     "project dots": (lambda: craft(files={"../escaped": b""}), "points outside"),
     "hook": (lambda: craft(files={".git/hooks/pre-commit": b""}), "cannot hold"),
+    "bare repository": (lambda: craft(files={"HEAD": b""}), "cannot hold"),
     "clash": (lambda: craft(files={"egret.yaml/x": b""}), "as a file and as a folder"),
     "link": (lambda: craft([entry("a", tarfile.SYMTYPE, link="../..")]), "points outside"),
     "through": (
@@ -209,3 +237,10 @@ def test_unpack_writes_through_no_link_of_the_destinations(egret):
     archive.write_bytes(sound())
     egret("unpack", archive, ".")
     assert egret.policy.read_bytes() == POLICY
+
+
+def test_an_archives_name_picks_no_folder_that_exists(egret):
+    (egret.home / "bin").mkdir()
+    (egret.home / "bin.tar.gz").write_bytes(craft(files={"ls": b"x"}))
+    assert "name a folder" in egret("unpack", "bin.tar.gz", cwd=egret.home, status=2).stderr
+    assert os.listdir(egret.home / "bin") == []
