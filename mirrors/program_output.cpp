@@ -10,6 +10,7 @@
 #include <chrono>
 #include <csignal>
 
+#include "base/c_list.h"
 #include "base/fd.h"
 #include "base/text.h"
 
@@ -18,12 +19,6 @@ namespace {
 
 constexpr std::size_t max_output_bytes = std::size_t{64} * 1024;
 constexpr std::chrono::seconds max_wait{30};
-
-std::vector<char*> as_c_list(std::vector<std::string>& words) {
-  std::vector<char*> list(words.size() + 1);
-  for (std::size_t i = 0; i < words.size(); ++i) list[i] = words[i].data();
-  return list;
-}
 
 Result<pid_t> spawn(std::vector<std::string>& command, std::vector<std::string>& environment,
                     const Fd& output) {

@@ -9,6 +9,7 @@
 #include <array>
 #include <csignal>
 
+#include "base/c_list.h"
 #include "base/environment.h"
 #include "base/handle.h"
 #include "base/text.h"
@@ -81,15 +82,7 @@ Result<pid_t> spawn_source(const Path& program, std::vector<std::string> words, 
   const bool home_is_fit =
       home && ::access(home->c_str(), X_OK) == 0 && !ways.reach.could_write_in(*home);
   const Path folder = home_is_fit ? *home : "/";
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
   std::vector<std::string> environment = environment_out_of_reach(ways.reach);
-  std::vector<char*> variables;
-  variables.reserve(environment.size() + 1);
-  for (std::string& entry : environment) variables.push_back(entry.data());
-  variables.push_back(nullptr);
 
   posix_spawn_file_actions_t actions{};
   posix_spawnattr_t attributes{};
@@ -113,9 +106,10 @@ Result<pid_t> spawn_source(const Path& program, std::vector<std::string> words, 
       ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1) == 0 &&
       ::posix_spawn_file_actions_addchdir_np(&actions, folder.c_str()) == 0;
   pid_t child = 0;
-  const int failure = prepared ? ::posix_spawn(&child, program.c_str(), &actions, &attributes,
-                                               arguments.data(), variables.data())
-                               : ENOMEM;
+  const int failure = prepared
+                          ? ::posix_spawn(&child, program.c_str(), &actions, &attributes,
+                                          as_c_list(words).data(), as_c_list(environment).data())
+                          : ENOMEM;
   if (failure != 0) return errno_error(failure, "its program cannot be started");
   return child;
 }

@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include "base/c_list.h"
 #include "base/crypto.h"
 #include "base/environment.h"
 #include "base/text.h"
@@ -23,14 +24,6 @@ upstream:
   hosts: {{api.demo.test: "{}"}}
   ca_file: origin-ca.pem
 )";
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 // A user with a home, a state folder and a project of their own.
 class DemoUser {
@@ -70,7 +63,7 @@ class DemoUser {
     ::posix_spawn_file_actions_adddup2(&actions, 1, 2);
     pid_t child = 0;
     const int failure = ::posix_spawn(&child, "/proc/self/exe", &actions, nullptr,
-                                      pointers_to(words).data(), pointers_to(environment_).data());
+                                      as_c_list(words).data(), as_c_list(environment_).data());
     ::posix_spawn_file_actions_destroy(&actions);
     if (failure != 0) return errno_error(failure, "cannot start egret");
     int status = 0;

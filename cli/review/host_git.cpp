@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/c_list.h"
 #include "base/handle.h"
 #include "base/text.h"
 #include "cli/policy_file.h"
@@ -16,12 +17,6 @@ namespace egret::cli {
 namespace {
 
 constexpr std::size_t max_git_output = std::size_t{1} << 30;
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> list(words.size() + 1);
-  std::ranges::transform(words, list.begin(), [](std::string& word) { return word.data(); });
-  return list;
-}
 
 }  // namespace
 
@@ -105,7 +100,7 @@ Status HostGit::run(std::vector<std::string> arguments, const Fd& input, const F
   pid_t child = 0;
   if (failure == 0) {
     failure = ::posix_spawn(&child, program_.c_str(), &actions, nullptr,
-                            pointers_to(arguments).data(), pointers_to(environment).data());
+                            as_c_list(arguments).data(), as_c_list(environment).data());
   }
   if (failure != 0) return errno_error(failure, "cannot run git");
   int status = 0;
