@@ -17,7 +17,7 @@ if(EGRET_FUZZ)
 endif()
 
 # A folder may use only those before it. scripts/check-layers holds the include lines to this list.
-set(EGRET_LAYERS base config http net policy vault audit tls-mitm sandbox-launcher mirrors proxy control cli)
+set(EGRET_LAYERS base config http net policy vault audit tls-mitm sandbox-launcher mirrors proxy control fleet cli)
 foreach(layer IN LISTS EGRET_LAYERS)
   add_subdirectory(${layer})
 endforeach()

@@ -69,7 +69,7 @@ Result<FileReport> check_chain(const Path& path, const ChainExpectation& expecte
   const Link from = listing != nullptr ? listing->previous : claimed_previous(fields);
 
   std::optional<Link> first;
-  Witness kept(expected.link, "the head");
+  Witness kept(expected.link, expected.witness);
   std::uint64_t bytes = 0;
   const auto visit = [&](const Frame& frame, std::string_view line, bool good) {
     if (good && !first) first = frame.link();

@@ -17,7 +17,8 @@ struct ChainExpectation {
   const Listing* listing = nullptr;  // That there is none proves something only if the
   bool ledger_is_whole = false;      // ledger is whole.
   std::span<const std::string> keys;
-  std::optional<Link> link;  // A record that it must have.
+  std::optional<Link> link;          // A record that it must have,
+  std::string witness = "the head";  // and what says so.
 };
 
 // `progress` is told now and then how many bytes are done.

@@ -63,7 +63,9 @@ Status prune(const Path& state_folder, const PruneOptions& options, const PruneV
   for (const Prunable& file : files) {
     if (file.ended_at >= before && total <= options.max_size.value_or(UINT64_MAX)) break;
     const std::string chain = PartName::of(file.name).stem;
-    if (damaged_chains.contains(chain)) continue;
+    if (damaged_chains.contains(chain) ||
+        options.spared_runs.contains(log.ledger.listings.at(file.name).run))
+      continue;
     EGRET_ASSIGN(const FileReport checked,
                  check_chain(log.folder / file.name,
                              {log.ledger.listing_of(file.name), true, log.ledger.keys}));

@@ -198,6 +198,7 @@ std::string_view name_of(FileReport::State state) {
     case FileState::crashed: return "crashed";
     case FileState::unsealed: return "unsealed";
     case FileState::rotated: return "rotated";
+    case FileState::silent: return "silent";
     case FileState::pruned: return "pruned";
     case FileState::tampered: break;
   }

@@ -23,6 +23,7 @@ struct FileReport {
     crashed,   // A run that ended without its seal. What it wrote is whole.
     unsealed,  // A chain with no seal and no ledger to ask: crashed, or cut short.
     rotated,   // A whole part of a chain that goes on in another file.
+    silent,    // A fleet has not heard from its gateway, and has no seal.
     pruned,    // Gone, as the ledger says.
     tampered,
   };

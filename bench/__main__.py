@@ -8,11 +8,12 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from . import log_rows, rows
+from . import fleet_rows, log_rows, rows
 from .gateway import Egret, Installation
 from .lab import HTTP2_HOST, Lab
 from .large_log import LargeLog
 from .loads import Connections, Download, Requests
+from .postgres import Postgres
 from .relays import Haproxy, Mitmproxy, Nginx, Squid
 
 
@@ -48,6 +49,10 @@ class Bench:
     def log(self) -> LargeLog:
         return LargeLog(self.lab.folder / "large-log", self.records)
 
+    @cached_property
+    def postgres(self) -> Postgres:
+        return Postgres(self.lab, self.binary)
+
     def fresh_pair(self) -> tuple[Egret, Nginx]:
         """For memory, which earlier work would have left its mark on."""
         return Egret(self.lab, Installation(self.lab, self.binary)), Nginx(self.lab)
@@ -76,12 +81,15 @@ USUAL: dict[str, Callable[[Bench], rows.Row]] = {
     "handshake": lambda b: rows.cpu_beside(b.egret, b.nginx, b.handshakes, 1.1, b.rounds),
     "events": lambda b: rows.event_delay_beside(b.lab, b.egret, b.nginx, max(b.rounds // 3, 2)),
     "policy": Bench.large_policy,
+    "fleet": lambda b: fleet_rows.cpu_beside_lone(b.postgres, b.egret, b.http1, b.rounds),
     "start": lambda b: rows.start_beside_bwrap(Installation(b.lab, b.binary), 2 * b.rounds),
     "review": lambda b: rows.review_start_beside_find(b.lab, b.binary, b.rounds),
     "kill": lambda b: rows.kill_beside_bwrap(Installation(b.lab, b.binary), b.rounds),
 }
 ROWS: dict[str, Callable[[Bench], rows.Row]] = {
     **USUAL,
+    "intake": lambda b: fleet_rows.intake_beside_copy(b.postgres, b.http1, max(b.rounds // 3, 2)),
+    "crowd": lambda b: fleet_rows.crowd(b.postgres),
     "query": lambda b: log_rows.indexed_query(b.binary, b.log),
     "verify": lambda b: log_rows.verification(b.binary, b.log),
 }
@@ -93,7 +101,10 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=25)
     parser.add_argument("--records", type=int, default=10_000_000, help="for query and verify")
     parser.add_argument(
-        "rows", nargs="*", metavar="ROW", help="the default is all but query and verify"
+        "rows",
+        nargs="*",
+        metavar="ROW",
+        help="the default is all but intake, crowd, query and verify",
     )
     options = parser.parse_intermixed_args()
     if options.rounds < 2:

@@ -40,9 +40,18 @@ def other_rule(number: int) -> str:
 class Installation:
     """A state folder, a vault and a policy, with this many rules and credentials."""
 
-    def __init__(self, lab: Lab, binary: Path, rules: int = 10, credentials: int = 10) -> None:
+    def __init__(
+        self,
+        lab: Lab,
+        binary: Path,
+        rules: int = 10,
+        credentials: int = 10,
+        more: dict[str, object] | None = None,
+    ) -> None:
         self.binary = binary
         home = Path(tempfile.mkdtemp(dir=lab.folder))
+        self.state = home / ".local/state/egret"
+        self.policy = home / "egret.yaml"
         self.env = {"PATH": "/usr/bin:/bin", "HOME": str(home), "EGRET_VAULT_PASSWORD": "bench"}
         self.run = [str(binary), "run", "-c", str(home / "egret.yaml"), "-w", str(lab.workspace)]
 
@@ -62,6 +71,7 @@ class Installation:
                 "ca_file": str(lab.certificate),
                 "hosts": {host: f"127.0.0.1:{port}" for host, port in PORTS.items()},
             },
+            **(more or {}),
         }
         (home / "egret.yaml").write_text(json.dumps(policy, indent=1))
         (home / "keys").write_text("".join(f"{name}={value}\n" for name, value in values.items()))
@@ -86,6 +96,10 @@ class Egret(Relay):
         )
         self.pid = self._shell.pid
         self.phantom = self.run_client(["printenv", "KEY"]).strip()
+
+    def end(self) -> None:
+        """Returns when the log is sealed."""
+        self._shell.communicate()
 
     def address(self, host: str) -> str:
         return f"{host}:443"

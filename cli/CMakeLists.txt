@@ -1,4 +1,4 @@
-egret_library(cli USES egret_proxy egret_control egret_sandbox-launcher egret_mirrors
+egret_library(cli USES egret_proxy egret_control egret_fleet egret_sandbox-launcher egret_mirrors
   egret_policy_tools CLI11::CLI11)
 egret_favour_size(egret_cli)
 set_source_files_properties(command_line.cpp PROPERTIES

@@ -8,6 +8,7 @@
 #include "cli/audit_proof.h"
 #include "cli/audit_verify_text.h"
 #include "cli/console.h"
+#include "fleet/shipment.h"
 
 namespace egret::cli {
 namespace {
@@ -37,8 +38,9 @@ Result<audit::PruneOptions> pruning_from(const AuditPruneOptions& options) {
 }
 
 Result<int> prune_log(const AuditPruneOptions& options) {
-  EGRET_ASSIGN(const audit::PruneOptions pruning, pruning_from(options));
+  EGRET_ASSIGN(audit::PruneOptions pruning, pruning_from(options));
   EGRET_ASSIGN(const Path state, state_folder());
+  pruning.spared_runs = fleet::Shipment::all_unfinished(state);
   std::size_t files = 0;
   std::size_t records = 0;
   std::uint64_t bytes = 0;

@@ -151,11 +151,11 @@ std::vector<Parameter> QueryOptions::parameters() {
   return all;
 }
 
-Result<int> query_log(const QueryOptions& options) {
+Result<int> query_log(const Globals& globals, const QueryOptions& options) {
   EGRET_TRY(check_query(options));
   EGRET_ASSIGN(audit::Filter filter, options.filters.filter());
   filter.denied = options.deny;
-  EGRET_ASSIGN(const auto log, LogSource::open(options.filters));
+  EGRET_ASSIGN(const auto log, LogSource::open(options.filters, globals, filter));
   const bool summed = options.totals || !options.group_by.empty();
   EGRET_TRY(summed ? list_totals(log, filter, options) : list_events(log, filter, options));
   return exit_success;

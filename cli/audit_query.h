@@ -26,6 +26,6 @@ struct QueryOptions {
 };
 
 // Returns the exit status.
-Result<int> query_log(const QueryOptions& options);
+Result<int> query_log(const Globals& globals, const QueryOptions& options);
 
 }  // namespace egret::cli

@@ -7,6 +7,7 @@
 #include "audit/report/review.h"
 #include "base/text.h"
 #include "cli/audit_report_view.h"
+#include "cli/audit_source.h"
 #include "cli/console.h"
 
 namespace egret::cli {
@@ -35,7 +36,7 @@ Status save_page(const std::string& file, std::string_view page) {
   return write_all(fd.get(), page, file);
 }
 
-Result<int> report_on_log(const ReportOptions& options) {
+Result<int> report_on_log(const Globals& globals, const ReportOptions& options) {
   const QueryOptions& query = *options.query;
   if (query != QueryOptions{query.filters, {.json = query.output.json}, query.deny}) {
     return error("audit report takes only filters, --top, --json and --html");
@@ -47,8 +48,9 @@ Result<int> report_on_log(const ReportOptions& options) {
   EGRET_ASSIGN(const std::size_t top, items_to_show(options.top));
   EGRET_ASSIGN(audit::Filter filter, query.filters.filter());
   filter.denied = query.deny;
-  EGRET_ASSIGN(const Path home, query.filters.log_home());
-  EGRET_ASSIGN(const auto report, audit::report::review_log(home, filter));
+  // All of it, since what came earlier tells what is new.
+  EGRET_ASSIGN(const LogSource log, LogSource::open(query.filters, globals, {}));
+  EGRET_ASSIGN(const auto report, audit::report::review_log(log.home(), filter));
   warn_of_unreadable_lines(report.unreadable);
 
   const ReportView view(report, top, query.filters, query.deny);
@@ -83,7 +85,7 @@ Command audit_report_command(const std::shared_ptr<QueryOptions>& query) {
   return {.name = "report",
           .summary = "Rank what deserves a look, and say why",
           .parameters = std::move(parameters),
-          .run = [options](const Globals&) { return report_on_log(*options); }};
+          .run = [options](const Globals& globals) { return report_on_log(globals, *options); }};
 }
 
 }  // namespace egret::cli

@@ -1,6 +1,7 @@
 #include "cli/audit_source.h"
 
 #include "cli/console.h"
+#include "cli/fleet/access.h"
 #include "cli/progress_line.h"
 
 namespace egret::cli {
@@ -38,15 +39,30 @@ Result<std::unique_ptr<Index>> make_temporary_index(const Path& home) {
 
 }  // namespace
 
-Result<LogSource> LogSource::open(const FilterOptions& options) {
+Result<LogSource> LogSource::open(const FilterOptions& options, const Globals& globals,
+                                  audit::Filter wanted) {
+  EGRET_ASSIGN(auto fleet,
+               options.log ? std::shared_ptr<const FleetAccess>() : FleetAccess::open(globals));
+  if (fleet) EGRET_TRY(fleet->warn_of_silence());
+  return open(options, std::move(fleet), std::move(wanted));
+}
+
+Result<LogSource> LogSource::open(const FilterOptions& options,
+                                  std::shared_ptr<const FleetAccess> fleet, audit::Filter wanted) {
   LogSource source;
   EGRET_ASSIGN(source.home_, options.log_home());
   source.is_ours_ = !options.log;
+  if (options.log || !fleet) return source;
+  EGRET_TRY(fleet->log->refresh(wanted));
+  source.home_ = fleet->log->home();
+  source.fleet_ = std::move(fleet);
+  source.wanted_ = std::move(wanted);
   return source;
 }
 
 Result<bool> LogSource::use_kept_index(const Work& work, const bool& printed) const {
   if (!is_ours_) return false;
+  if (fleet_ && std::exchange(has_been_used_, true)) EGRET_TRY(fleet_->log->refresh(wanted_));
   Status outcome;
   for (const auto start : {Index::Start::from_kept, Index::Start::afresh}) {
     const auto index = open_kept_index(home_, start);

@@ -7,6 +7,8 @@
 
 namespace egret::cli {
 
+struct FleetAccess;
+
 // The log that a query reads, and the way to its index. A long update shows its progress on a
 // terminal.
 class LogSource {
@@ -14,7 +16,14 @@ class LogSource {
   // It is called a second time, with a fresh index, if it fails on a stale one before `printed`.
   using Work = std::function<Status(audit::index::Index&)>;
 
-  static Result<LogSource> open(const FilterOptions& options);
+  // The one that --log names, or else the fleet's unless that is null, or else the state folder's.
+  // Of a fleet's it fetches what `wanted` needs, now and before each further use of the index.
+  static Result<LogSource> open(const FilterOptions& options,
+                                std::shared_ptr<const FleetAccess> fleet, audit::Filter wanted);
+
+  // The same for a command, which goes by -c and says if a gateway is silent.
+  static Result<LogSource> open(const FilterOptions& options, const Globals& globals,
+                                audit::Filter wanted);
 
   // The folder that holds `audit/`.
   const Path& home() const { return home_; }
@@ -29,6 +38,9 @@ class LogSource {
  private:
   Path home_;
   bool is_ours_ = false;
+  std::shared_ptr<const FleetAccess> fleet_;
+  audit::Filter wanted_;
+  mutable bool has_been_used_ = false;
 };
 
 }  // namespace egret::cli

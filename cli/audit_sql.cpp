@@ -6,12 +6,13 @@
 namespace egret::cli {
 namespace {
 
-Result<int> answer_sql(const std::string& query, const QueryOptions& options) {
+Result<int> answer_sql(const Globals& globals, const std::string& query,
+                       const QueryOptions& options) {
   if (options != QueryOptions{.filters = {.log = options.filters.log}, .output = options.output}) {
     return error("audit sql takes only --log, --json, --csv and --wide; filter with WHERE");
   }
   EGRET_TRY(options.output.check());
-  EGRET_ASSIGN(const auto log, LogSource::open(options.filters));
+  EGRET_ASSIGN(const auto log, LogSource::open(options.filters, globals, {}));
   bool printed = false;
   const auto work = [&](audit::index::Index& index) -> Status {
     EGRET_ASSIGN(auto rows, read_only_query(index, query));
@@ -35,7 +36,9 @@ Command audit_sql_command(const std::shared_ptr<QueryOptions>& options) {
   return {.name = "sql",
           .summary = "Ask the log a question in read-only SQL",
           .parameters = std::move(parameters),
-          .run = [options, query](const Globals&) { return answer_sql(*query, *options); }};
+          .run = [options, query](const Globals& globals) {
+            return answer_sql(globals, *query, *options);
+          }};
 }
 
 }  // namespace egret::cli

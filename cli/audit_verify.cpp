@@ -6,6 +6,7 @@
 #include "cli/audit_proof.h"
 #include "cli/audit_verify_text.h"
 #include "cli/console.h"
+#include "cli/fleet/access.h"
 #include "cli/progress_line.h"
 
 namespace egret::cli {
@@ -60,7 +61,7 @@ Result<audit::VerifyOptions> expectations_from(const AuditVerifyOptions& options
   return expected;
 }
 
-Result<int> verify_log(const AuditVerifyOptions& options) {
+Result<int> verify_log(const Globals& globals, const AuditVerifyOptions& options) {
   EGRET_ASSIGN(audit::VerifyOptions expected, expectations_from(options));
   ProgressLine progress;
   expected.progress = [&](std::uint64_t done, std::uint64_t total) {
@@ -77,19 +78,26 @@ Result<int> verify_log(const AuditVerifyOptions& options) {
   const auto& path = options.path;
   EGRET_ASSIGN(const Path state, path ? Result<Path>(*path) : state_folder());
   const Path target = path ? state : state / audit::log_folder_name;
-  const Status checked = audit::verify(target, take, expected);
+  EGRET_ASSIGN(const auto fleet,
+               path ? std::shared_ptr<const FleetAccess>() : FleetAccess::open(globals));
+  if (fleet && options.head)
+    return error("a head is of one state folder's log, and not of a fleet's");
+  const Status checked =
+      fleet ? fleet->verify(take, expected) : audit::verify(target, take, expected);
   progress.wipe();
 
   const bool no_log = totals.files() == 0 && (checked || checked.error().code == ENOENT);
   if (no_log && !path) {
     const bool was_one = options.head || !options.keys.empty();
-    say("there is no log in {}{}", printable(state.native()), was_one ? "" : " yet");
+    say("there is no log in {}{}", fleet ? "the fleet" : printable(state.native()),
+        was_one ? "" : " yet");
     return was_one ? exit_negative : exit_success;
   }
   if (!checked) return checked.error();
   if (no_log) return error("there is no log in {}", printable(target.native()));
   if (!*options.json) {
-    for (const std::string& line : totals.summary()) print_line(line);
+    for (const std::string& line : fleet ? totals.summary_of_fleet() : totals.summary())
+      print_line(line);
   }
   return totals.damaged() == 0 ? exit_success : exit_negative;
 }
@@ -107,7 +115,7 @@ Command audit_verify_command(const std::shared_ptr<bool>& json) {
                       "KEY"},
                      {"--head", &options->head, "What `egret audit head` printed earlier", "FILE"},
                      {"--json", json.get(), "Print one JSON object a line"}},
-      .run = [options](const Globals&) { return verify_log(*options); }};
+      .run = [options](const Globals& globals) { return verify_log(globals, *options); }};
 }
 
 }  // namespace egret::cli

@@ -19,6 +19,8 @@ std::string remark_on_open_chain(const FileReport& report) {
     case FileReport::State::crashed:
       return text + (report.torn ? "; the last line is torn: the run died while writing it"
                                  : "; the run died before it could seal them");
+    case FileReport::State::silent:
+      return text + "; its gateway has gone silent with no seal, and may have more";
     case FileReport::State::unsealed:
       return text + (report.torn ? ", a torn line" : "") +
              ", and no seal; only a whole ledger can tell a crash from a cut";
@@ -57,7 +59,8 @@ std::vector<std::string> VerifyTotals::summary() const {
   if (damaged_ != 0) {
     return {fmt::format("FAILED: damage in {} of {}", damaged_, counted(files_, "file"))};
   }
-  std::vector<std::string> lines{verdict()};
+  std::vector<std::string> lines{verdict() +
+                                 (has_ledger_ ? "" : "; there is no ledger to check it against")};
   for (const std::string& key : keys_) {
     lines.push_back(fmt::format("signed by {}{}", key,
                                 key_is_known_ ? ""
@@ -73,6 +76,16 @@ std::vector<std::string> VerifyTotals::summary() const {
   return lines;
 }
 
+std::vector<std::string> VerifyTotals::summary_of_fleet() const {
+  if (damaged_ != 0) return summary();
+  return {verdict(),
+          fmt::format(
+              "signed by {}, {}", counted(keys_.size(), "key"),
+              key_is_known_
+                  ? "each of them known"
+                  : "which only the database names: it takes the fleet's key file to check them")};
+}
+
 std::string VerifyTotals::verdict() const {
   std::string text = fmt::format("ok: {}{} in {}", is_bundle_ ? "a bundle of " : "",
                                  counted(records_, "record"), counted(chains_.size(), "chain"));
@@ -81,7 +94,7 @@ std::string VerifyTotals::verdict() const {
     text += of_files ? fmt::format("; {} {}", counted(count, "file"), name_of(state))
                      : fmt::format(", {} {}", count, name_of(state));
   }
-  return has_ledger_ ? text : text + "; there is no ledger to check it against";
+  return text;
 }
 
 }  // namespace egret::cli

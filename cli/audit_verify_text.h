@@ -23,6 +23,8 @@ class VerifyTotals {
 
   // The verdict, and then who signed.
   std::vector<std::string> summary() const;
+  std::vector<std::string> summary_of_fleet()
+      const;  // Which has no ledger, and too many keys to list.
 
  private:
   std::string verdict() const;

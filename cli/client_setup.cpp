@@ -7,10 +7,10 @@
 #include "base/encoding.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "cli/keyring.h"
 #include "sandbox-launcher/git/config.h"
 #include "sandbox-launcher/trust_stores.h"
 #include "tls-mitm/java_store.h"
-#include "vault/proxy_password.h"
 
 namespace egret::cli {
 namespace {
@@ -117,7 +117,8 @@ Destination proxy_at(const Endpoint& listener) {
 
 Result<sandbox::Variables> client_variables(const ClientSetup& client, const Path& state_folder,
                                             const Path& bundle) {
-  EGRET_ASSIGN(const std::string password, vault::proxy_password(state_folder, client.agent));
+  EGRET_ASSIGN(const Keyring keys, Keyring::open(state_folder, client.key_file));
+  EGRET_ASSIGN(const std::string password, keys.proxy_password(client.agent));
   // Always with the port: curl's default for a proxy is 1080, and others' is 80.
   const std::string url = fmt::format("http://{}:{}@{}:{}", percent_encode(client.agent), password,
                                       client.proxy.host.in_url(), client.proxy.port);

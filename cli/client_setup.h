@@ -18,7 +18,8 @@ namespace egret::cli {
 struct ClientSetup {
   std::string agent;
   vault::Delivery phantoms;
-  Destination proxy;  // As the client reaches it.
+  Destination proxy;             // As the client reaches it.
+  std::optional<Path> key_file;  // Its fleet's, if it has one.
 };
 
 // The git configuration that makes a plain `git clone` send the phantoms.

@@ -17,6 +17,7 @@ Command demo_command();
 Command deny_command();
 Command doctor_command();
 Command env_command();
+Command fleet_command();
 Command health_command();
 Command init_command();
 Command kill_command();

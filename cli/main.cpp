@@ -33,7 +33,7 @@ int main(int argc, char** argv) try {
       presets_command(), vault_command(),     token_command(),     audit_command(),
       why_command(),     env_command(),       ca_command(),        doctor_command(),
       mcp_command(),     pins_command(),      build_command(),     cache_command(),
-      pack_command(),    unpack_command(),    review_command(),
+      pack_command(),    unpack_command(),    review_command(),    fleet_command(),
   };
   return run_command_line(commands, {argv + 1, argv + argc});
 } catch (const std::exception& failure) {

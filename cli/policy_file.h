@@ -12,6 +12,7 @@
 #include "cli/trust/snapshot.h"
 #include "cli/trust/write_history.h"
 #include "control/alerts/settings.h"
+#include "fleet/settings.h"
 #include "mirrors/survey.h"
 #include "policy/policy.h"
 #include "sandbox-launcher/commands/rules.h"
@@ -44,6 +45,7 @@ struct PolicyFile {
   sandbox::commands::Rules commands;
   audit::Settings audit;
   control::AlertSettings alerts;
+  std::optional<fleet::Settings> fleet;
   std::vector<mirrors::Findings> mirrors;  // Empty until add_preset_mirrors().
 
   std::string upstream_ca;  // The contents of `upstream.ca_file`, as they were trusted.
@@ -51,6 +53,8 @@ struct PolicyFile {
   std::vector<std::string> warnings;
 
   trust::Snapshot snapshot;  // What was read, for the trust store.
+
+  std::optional<Path> fleet_key_file() const { return fleet ? fleet->key_file : std::nullopt; }
 };
 
 inline constexpr std::string_view policy_file_name = "egret.yaml";

@@ -26,14 +26,14 @@ constexpr std::size_t max_agent_name_bytes = 255;
 constexpr std::size_t max_policy_warnings = 20;
 
 Status check_top_level(const config::Node& root) {
-  EGRET_TRY(root.refuse_unsupported({"fleet"}));
   for (const char* key : {"signers", "project_settings"}) {
     if (root[key].present())
       return root[key].error(fmt::format("`{}` belongs in a base policy", key));
   }
-  return root.expect_keys({"version", "name", "command", "mode", "include", "allow", "ask", "deny",
-                           "quiet", "credentials", "dlp", "limits", "approval", "alerts", "audit",
-                           "commands", "sandbox", "upstream", "tests"});
+  return root.expect_keys({"version",  "name",    "command",  "mode",   "include",
+                           "allow",    "ask",     "deny",     "quiet",  "credentials",
+                           "dlp",      "limits",  "approval", "alerts", "audit",
+                           "commands", "sandbox", "upstream", "tests",  "fleet"});
 }
 
 Result<std::string> read_agent_name(const config::Node& node, const Path& folder) {
@@ -92,6 +92,20 @@ Status check_service_ports(const config::Node& node, const sandbox::Settings& se
   return {};
 }
 
+// Each use replaces one, and its successor must be kept where all its users look.
+Status check_refresh_tokens(const PolicyFile& file) {
+  for (const vault::CredentialSpec& spec : file.credentials) {
+    if (!spec.mint.refreshes) continue;
+    const config::Node credential = file.document["credentials"][spec.name];
+    if (file.fleet && !file.fleet->key_file)
+      return credential.error("a fleet can share a refresh token only if it has a `key_file`");
+    if (file.fleet || spec.source.kind == vault::Source::Kind::vault) continue;
+    return credential["source"].error(
+        "a refresh token is replaced when it is used, so it must be in the vault; remove `source`");
+  }
+  return {};
+}
+
 // Only the framing is checked here. Decoding a whole bundle would slow every start.
 bool holds_pem_certificates(std::string_view text) {
   const Handle<BIO, BIO_free> input(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
@@ -142,6 +156,7 @@ std::vector<std::string> warn_of_typed_secrets(std::string_view bytes, const std
 Status check_sections_together(const PolicyFile& file) {
   EGRET_TRY(check_tunnels(file));
   EGRET_TRY(check_build_credentials(file));
+  EGRET_TRY(check_refresh_tokens(file));
   EGRET_TRY(proxy::check_dlp_settings(file.policy.dlp));
   return check_canaries(file.document["dlp"]["canaries"], file);
 }
@@ -194,6 +209,7 @@ Result<PolicyFile> parse_policy(std::string bytes, const Path& named_as, bool di
   if (!root["credentials"].is_blank()) {
     EGRET_ASSIGN(file.credentials, vault::read_credentials(root["credentials"]));
   }
+  EGRET_ASSIGN(file.fleet, fleet::Settings::read(root["fleet"]));
   EGRET_ASSIGN(file.sandbox, sandbox::Settings::read(root["sandbox"]));
   EGRET_TRY(check_sections_together(file));
   file.sandbox_outline = root["sandbox"].outline();

@@ -7,6 +7,8 @@
 namespace egret::cli {
 
 // What can be told of a token here.
+struct FleetAccess;
+
 struct TokenReport {
   vault::Token::Identity identity;
   vault::Scope scope;
@@ -15,8 +17,8 @@ struct TokenReport {
   // key that signed it is not at hand.
   std::string_view status;
 
-  // Makes no state folder.
-  static Result<TokenReport> on(const vault::Token& token);
+  // Makes no state folder. `fleet` is null, or has the key and the revocations that count too.
+  static Result<TokenReport> on(const vault::Token& token, const FleetAccess* fleet);
 
   bool is_usable() const { return status == "valid" || status == "unverified"; }
   void print(bool json) const;

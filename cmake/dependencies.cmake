@@ -17,6 +17,7 @@ pkg_check_modules(codings REQUIRED IMPORTED_TARGET zlib libbrotlidec libzstd)
 pkg_check_modules(hyperscan REQUIRED IMPORTED_TARGET libhs)  # Vectorscan has the same name.
 pkg_check_modules(idn2 REQUIRED IMPORTED_TARGET libidn2)
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2>=1.50)
+pkg_check_modules(pq REQUIRED libpq)  # Its headers alone: see fleet/libpq.h.
 pkg_check_modules(psl REQUIRED IMPORTED_TARGET libpsl)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)

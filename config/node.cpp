@@ -134,17 +134,6 @@ Status Node::expect_keys(std::initializer_list<std::string_view> known) const {
   return {};
 }
 
-Status Node::refuse_unsupported(std::initializer_list<std::string_view> keys) const {
-  for (const Entry& entry : data().entries) {
-    for (const auto key : keys) {
-      if (!iequals(key, entry.name)) continue;
-      return entry.key.error(
-          fmt::format(R"(this version of egret does not support "{}"; remove it)", key));
-    }
-  }
-  return {};
-}
-
 Node Node::operator[](std::string_view key) const {
   for (const Entry& entry : data().entries) {
     if (iequals(entry.name, key)) return entry.value;

@@ -45,9 +45,6 @@ class Node {
   // nearest known key otherwise. Call this before reading a map's values with [].
   Status expect_keys(std::initializer_list<std::string_view> known) const;
 
-  // Fails at the first of `keys` that this map has, saying that this version does not support it.
-  Status refuse_unsupported(std::initializer_list<std::string_view> keys) const;
-
   // The value of `key` in any letter case, or nothing, positioned at this map.
   Node operator[](std::string_view key) const;
 

@@ -98,11 +98,13 @@ void Overseer::stop() {
   thread_.join();
 }
 
+Message Overseer::take_order(const Message& order) { return as_answer(obey(order)); }
+
 void Overseer::watch(int listener) {
   std::array<pollfd, 2> events{{{news_->bell().get(), POLLIN, 0}, {listener, POLLIN, 0}}};
   for (;;) {
     if (events[1].revents != 0)
-      answer_caller(listener, [this](const Message& order) { return as_answer(obey(order)); });
+      answer_caller(listener, std::bind_front(&Overseer::take_order, this));
     const net::Time next = keep_time();
     pass_news_on();
     if (stopping_) return;
@@ -239,7 +241,16 @@ Result<Message> Overseer::change_state(const Message& order) {
     return Error{"it no longer has that agent", ENOENT};
   if (command == "resume" && ways_.end_sandbox) return Error{"a sandbox cannot be resumed", EINVAL};
 
-  const bool stops_all = command == "stop" && only.empty();
+  for (const auto& [agent, charge] : charges_) {
+    if (command == "resume" && (only.empty() || agent == only) &&
+        charge.oversight->is_halted_by_fleet)
+      return error("the whole fleet has halted {0}; restart {0} with -c and its policy",
+                   printable(agent));
+  }
+
+  // A fleet's standing order has been put to the kill switch already, and leaves no file.
+  const bool is_standing = is_flagged(order, "standing");
+  const bool stops_all = command == "stop" && (only.empty() || (is_standing && ways_.end_sandbox));
   if (stops_all) begin_stopping(order);
   Status kept;
   for (auto& [agent, charge] : charges_) {
@@ -247,9 +258,9 @@ Result<Message> Overseer::change_state(const Message& order) {
     proxy::Oversight& oversight = *charge.oversight;
     if (command == "resume" && oversight.kill_switch.degree() != Degree::off)
       charge.since = net::Clock::now();
-    Status done = command == "resume"
-                      ? oversight.resume()
-                      : oversight.halt(command == "kill" ? Degree::killed : Degree::stopped);
+    if (is_standing) continue;
+    Status done = command == "resume" ? oversight.resume()
+                                      : oversight.halt(proxy::degree_ordered_by(command));
     if (!done) kept = std::move(done);
   }
   keep_time();

@@ -37,6 +37,9 @@ class Overseer {
   std::vector<std::string> rows();  // A JSON object on each agent.
   bool was_asked_to_stop() const { return asked_to_stop_; }
 
+  // Takes an order as if it had come by the socket. Safe on any thread, between start() and stop().
+  Message take_order(const Message& order);
+
   // The listener may be negative. It and `ways` are used until stop(). A stop order raises SIGTERM.
   void start(int listener, Ways ways);
   void stop();

@@ -43,31 +43,18 @@ Result<std::vector<Path>> entries_in(const Path& folder) {
   return files;
 }
 
-// Later versions add members, and never change what these mean.
 std::optional<LiveRun> read_entry(const Path& file) {
   const auto text = read_file(file, max_entry_size);
   const auto entry = text ? Message::parse(*text) : std::nullopt;
   if (!entry) return std::nullopt;
-  return LiveRun{file.stem(),
-                 std::string(entry->text("command")),
-                 list_in(*entry, "agents"),
-                 list_in(*entry, "policies"),
-                 entry->text("found") == "discovered",
-                 *entry};
+  return LiveRun::from_entry(file.stem(), *entry);
 }
 
 // The log is the record of a run, so nothing here waits for the disk.
 Status write_entry(const Path& folder, const LiveRun& run) {
-  Message entry = run.details;
-  entry.set("version", entry_version);
-  entry.set("command", run.command);
-  entry.set("agents", run.agents);
-  entry.set("policies", run.policies);
-  entry.set("found", run.discovered ? "discovered" : "named");
-
   const Path draft = file_in(folder, run.id, "new");
   EGRET_ASSIGN(const Fd file, open_file(draft, O_WRONLY | O_CREAT | O_TRUNC));
-  Status written = write_all(file.get(), entry.json(), printable(draft.native()));
+  Status written = write_all(file.get(), run.as_entry().json(), printable(draft.native()));
   if (written && ::rename(draft.c_str(), file_in(folder, run.id, "json").c_str()) != 0)
     written = system_error("cannot rename {}", printable(draft.native()));
   if (!written) ::unlink(draft.c_str());
@@ -97,6 +84,26 @@ void bury(const Path& state_folder, const std::string& id) {
 }
 
 }  // namespace
+
+Message LiveRun::as_entry() const {
+  Message entry = details;
+  entry.set("version", entry_version);
+  entry.set("command", command);
+  entry.set("agents", agents);
+  entry.set("policies", policies);
+  entry.set("found", discovered ? "discovered" : "named");
+  return entry;
+}
+
+// Later versions add members, and never change what these mean.
+LiveRun LiveRun::from_entry(std::string id, const Message& entry) {
+  return {std::move(id),
+          std::string(entry.text("command")),
+          list_in(entry, "agents"),
+          list_in(entry, "policies"),
+          entry.text("found") == "discovered",
+          entry};
+}
 
 std::optional<Path> LiveRun::policy_of(std::string_view agent) const {
   for (std::size_t i = 0; i < std::min(agents.size(), policies.size()); ++i) {

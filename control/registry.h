@@ -22,6 +22,10 @@ struct LiveRun {
   bool discovered = false;            // Whether those were found by looking.
   Message details;                    // `name`, `started` and whatever else the entry holds.
 
+  // The same as an entry in the registry holds it, and back.
+  Message as_entry() const;
+  static LiveRun from_entry(std::string id, const Message& entry);
+
   bool is_served() const { return command == "serve"; }
   bool has_ended() const { return !details.text("state").empty(); }
 

@@ -21,23 +21,14 @@ Message asking_for(std::string command) {
   return question;
 }
 
-Message order_from(const Actor& actor, std::string command) {
-  Message order = asking_for(std::move(command));
-  order.set("by", actor.by);
-  order.set("via", actor.via);
-  return order;
-}
-
 bool is_suspended(const Path& state_folder, const LiveRun& run) {
   const auto peer = process_of(state_folder, run);
   return peer && peer->is_suspended();
 }
 
-// An answer that has `errors` comes back as the first of them.
 Result<Message> urge(const Path& state_folder, const LiveRun& run, const Message& order) {
   EGRET_ASSIGN(Message answer, call(urgent_socket(state_folder, run), order, urgent_answer_time));
-  if (answer.texts("errors").empty()) return answer;
-  return Error{answer.texts("errors").front(), static_cast<int>(answer.number("code").value_or(0))};
+  return as_outcome(std::move(answer));
 }
 
 // A suspended run is woken to hear it.
@@ -48,14 +39,6 @@ Status give(const Path& state_folder, const Target& target, Message order) {
   const auto answer = urge(state_folder, target.run, order);
   if (answer || !is_live(state_folder, target.run)) return {};
   return Error{fmt::format("{}: {}", target.text(), answer.error().message), answer.error().code};
-}
-
-std::vector<Message> parse_each(std::span<const std::string> lines) {
-  std::vector<Message> messages;
-  for (const std::string& line : lines) {
-    if (auto message = Message::parse(line)) messages.push_back(std::move(*message));
-  }
-  return messages;
 }
 
 // What the run says of its agents now or, failing that, what its entry does.
@@ -70,6 +53,23 @@ std::vector<Message> agent_rows(const Path& state_folder, const LiveRun& run) {
   auto rows = parse_each(run.details.texts("rows"));
   for (Message& row : rows) row.set("state", state);
   return rows;
+}
+
+}  // namespace
+
+Message order_from(const Actor& actor, std::string command) {
+  Message order = asking_for(std::move(command));
+  order.set("by", actor.by);
+  order.set("via", actor.via);
+  return order;
+}
+
+std::vector<Message> parse_each(std::span<const std::string> lines) {
+  std::vector<Message> messages;
+  for (const std::string& line : lines) {
+    if (auto message = Message::parse(line)) messages.push_back(std::move(*message));
+  }
+  return messages;
 }
 
 Message status_row(const LiveRun& run, const Message& of_agent) {
@@ -96,7 +96,17 @@ Message status_row(const LiveRun& run, const Message& of_agent) {
   return row;
 }
 
-}  // namespace
+Result<Message> as_outcome(Message answer) {
+  if (answer.texts("errors").empty()) return answer;
+  return Error{answer.texts("errors").front(), static_cast<int>(answer.number("code").value_or(0))};
+}
+
+Error no_such_request(std::string_view id) {
+  return {
+      fmt::format(R"(no request waits under the id "{}"; `egret approvals` lists those that do)",
+                  printable(id)),
+      ENOENT};
+}
 
 Actor Actor::user(std::string via) {
   std::array<char, 4096> space{};
@@ -221,10 +231,7 @@ Result<HeldRequest> find_held(const Path& state_folder, std::string_view id,
     if (shown) return HeldRequest{run, std::move(*shown)};
     if (shown.error().code == EALREADY || shown.error().code == EINVAL) return shown.error();
   }
-  return Error{
-      fmt::format(R"(no request waits under the id "{}"; `egret approvals` lists those that do)",
-                  printable(id)),
-      ENOENT};
+  return no_such_request(id);
 }
 
 Status answer_held(const Path& state_folder, const HeldRequest& held, std::string_view choice,

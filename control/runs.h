@@ -13,11 +13,19 @@ namespace egret::control {
 // Who gives an order, for the log.
 struct Actor {
   std::string by;
-  std::string via;  // cli, dashboard or ntfy
+  std::string via;  // cli, dashboard, fleet or ntfy
 
   // The user of this process.
   static Actor user(std::string via);
 };
+
+Message order_from(const Actor& actor, std::string command);
+
+// An answer that has `errors` comes back as the first of them.
+Result<Message> as_outcome(Message answer);
+
+// Those of `lines` that are JSON objects.
+std::vector<Message> parse_each(std::span<const std::string> lines);
 
 // A run, or one agent of a `serve`.
 struct Target {
@@ -51,6 +59,9 @@ Status await_end(const Path& state_folder, const LiveRun& run, std::chrono::seco
 // One for each agent of each run, as `ps --json` prints them.
 Result<std::vector<Message>> status_rows(const Path& state_folder, bool with_history);
 
+// One of those, from what the run says of the agent.
+Message status_row(const LiveRun& run, const Message& of_agent);
+
 // The requests that wait for approval, oldest first.
 Result<std::vector<Message>> held_requests(const Path& state_folder);
 
@@ -58,6 +69,8 @@ struct HeldRequest {
   LiveRun run;
   Message shown;
 };
+
+Error no_such_request(std::string_view id);
 
 // Where the request waits. Fails as proxy::Approvals::answer does, if `choice` cannot be given.
 Result<HeldRequest> find_held(const Path& state_folder, std::string_view id,

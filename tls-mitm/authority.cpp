@@ -47,14 +47,18 @@ Result<Authority> Authority::parse(const Secret& stored) {
   return Authority(std::move(certificates.front()), std::move(key));
 }
 
-Result<Authority> Authority::create(const Path& file, Date now) {
-  Key key = make_key();
-  Certificate root = make_root(*key, {now - days(2), now + root_lifetime});
+Secret Authority::make_stored(Date now) {
+  const Key key = make_key();
   Secret stored(format_line);
-  stored.append(to_pem(*root));
+  stored.append(to_pem(*make_root(*key, {now - days(2), now + root_lifetime})));
   stored.append(to_pem(*key).reveal());
+  return stored;
+}
+
+Result<Authority> Authority::create(const Path& file, Date now) {
+  const Secret stored = make_stored(now);
   EGRET_TRY(replace_file(file, stored.reveal()));
-  return Authority(std::move(root), std::move(key));
+  return parse(stored);
 }
 
 }  // namespace egret::tls

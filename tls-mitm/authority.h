@@ -18,6 +18,14 @@ class Authority {
   static Result<Authority> open(const Path& state_folder,
                                 Date now = std::chrono::system_clock::now());
 
+  // A new CA in the stored form, and the reading of that.
+  static Secret make_stored(Date now = std::chrono::system_clock::now());
+  static Result<Authority> parse(const Secret& stored);
+
+  bool has_expired() const {
+    return expires_before(*certificate_, std::chrono::system_clock::now());
+  }
+
   const std::string& certificate_pem() const { return pem_; }
 
   Certificate issue(const Host& host, EVP_PKEY& key, Validity validity) const {
@@ -26,7 +34,6 @@ class Authority {
 
  private:
   Authority(Certificate certificate, Key key);
-  static Result<Authority> parse(const Secret& stored);
   static Result<Authority> create(const Path& file, Date now);
 
   Certificate certificate_;

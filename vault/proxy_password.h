@@ -9,6 +9,6 @@ namespace egret::vault {
 
 // What an agent proves itself with to `serve`, beside its name: 32 hex digits, derived from the
 // state folder's key and that name. The agent holds it, and it is of no use at any origin.
-Result<std::string> proxy_password(const Path& state_folder, std::string_view agent);
+std::string proxy_password(const Secret& key, std::string_view agent);
 
 }  // namespace egret::vault

@@ -29,6 +29,21 @@ Result<Fd> take_vault_lock(const Path& state_folder, std::string_view name, int 
 
 constexpr std::string_view whole_vault_lock = "vault.lock";
 
+class VaultTurn final : public SessionTurn {
+ public:
+  VaultTurn(std::shared_ptr<SharedVault> vault, SharedVault::Turn turn)
+      : vault_(std::move(vault)), turn_(std::move(turn)) {}
+
+  Result<std::optional<Secret>> find(std::string_view name) override { return vault_->find(name); }
+  Status put_all(const std::map<std::string, Secret>& values) override {
+    return vault_->put_all(values);
+  }
+
+ private:
+  std::shared_ptr<SharedVault> vault_;
+  SharedVault::Turn turn_;
+};
+
 }  // namespace
 
 void SharedVault::use_password(PasswordSource password) {
@@ -69,6 +84,14 @@ Result<SharedVault::Turn> SharedVault::take_turn(std::string_view name) {
   EGRET_ASSIGN(turn.vault, take_vault_lock(state_folder_, whole_vault_lock, LOCK_SH));
   forget_if_unusable();
   return turn;
+}
+
+SessionStore sessions_in(std::shared_ptr<SharedVault> vault, std::string name) {
+  return
+      [vault = std::move(vault), name = std::move(name)]() -> Result<std::unique_ptr<SessionTurn>> {
+        EGRET_ASSIGN(SharedVault::Turn turn, vault->take_turn(name));
+        return std::unique_ptr<SessionTurn>(std::make_unique<VaultTurn>(vault, std::move(turn)));
+      };
 }
 
 Result<Fd> exclude_refreshes(const Path& state_folder) {

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include "vault/session_store.h"
 #include "vault/store.h"
 
 namespace egret::vault {
@@ -43,6 +44,9 @@ class SharedVault {
   PasswordSource password_;
   std::optional<Result<Store>> store_;
 };
+
+// The vault itself as the store of the credential `name`.
+SessionStore sessions_in(std::shared_ptr<SharedVault> vault, std::string name);
 
 // Held for a rekey. A refresh could not store its new token if the key changed under it.
 Result<Fd> exclude_refreshes(const Path& state_folder);

@@ -64,8 +64,8 @@ Status Sources::finish() {
   Status outcome;
   for (const auto& [name, memory] : sessions_) {
     if (memory->unsaved.empty()) continue;
-    const auto turn = vault_->take_turn(name);
-    const auto stored = turn ? memory->settle(*vault_, name) : turn.error();
+    const auto turn = memory->store();
+    const auto stored = turn ? memory->settle(**turn, name) : turn.error();
     if (stored) continue;
     outcome = error("the new refresh token of {} is lost, so log in again: {}", name,
                     stored.error().message);
@@ -107,11 +107,12 @@ Result<std::vector<Credential>> Sources::load(const std::vector<CredentialSpec>&
     if (credential) credentials.push_back(std::move(*credential));
     if (!credential) failed.push_back({.spec = spec, .fault = credential.error()});
   }
-  EGRET_ASSIGN(const Secret key, load_phantom_key(vault_->state_folder()));
+  EGRET_ASSIGN(const Secret key, key_ ? key_() : load_phantom_key(vault_->state_folder()));
   EGRET_TRY(assign_phantoms(credentials, key, agent));
   std::ranges::move(failed, std::back_inserter(credentials));
 
-  const auto tokens = std::make_shared<const TokenBook>(vault_->state_folder(), key);
+  const auto tokens =
+      std::make_shared<const TokenBook>(vault_->state_folder(), key, revoked_elsewhere_);
   for (Credential& credential : credentials) {
     credential.tokens = tokens;
     const Credential* earlier = credential_named(before, credential.spec.name);
@@ -166,8 +167,11 @@ void Sources::add_lease(Credential& credential, Grant stored, const Web& web,
   std::shared_ptr<const Session> session;
   Lease::Renewal renewal;
   if (spec.mint.refreshes) {
+    const auto& memory = memory_of(spec.name);
+    memory->store = session_stores_ ? session_stores_(spec.name, (*held)[Role::refresh_token])
+                                    : sessions_in(vault_, spec.name);
     session = std::make_shared<const Session>(spec, Secret::locked((*held)[Role::client_secret]),
-                                              vault_, web, memory_of(spec.name));
+                                              memory->store, web, memory);
     renewal = [session](const Grant* refused) { return session->renew(refused); };
   } else if (spec.is_minted()) {
     renewal = [spec, held, web](const Grant*) { return mint_token(spec, *held, web); };

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "vault/credential.h"
+#include "vault/session_store.h"
 #include "vault/source_reader.h"
 
 namespace egret::vault {
@@ -30,6 +31,14 @@ class Sources {
 
   // Lets an agent's login replace this credential, once. Until then it needs no value.
   void permit_login(const std::string& name);
+
+  // For a fleet. Phantoms and tokens then derive from that key, and not from the state folder's.
+  // Call the first two before load().
+  void derive_from(std::function<Result<Secret>()> key) { key_ = std::move(key); }
+  void keep_sessions_in(SessionStores stores) { session_stores_ = std::move(stores); }
+  void revoke_too(std::set<std::string> fingerprints) {
+    revoked_elsewhere_ = std::move(fingerprints);
+  }
 
   // Ends the start: from now on nothing waits for a pipe or uses the terminal, and no new value is
   // taken from a file that an agent may have put there. `password` opens the vault after it is
@@ -65,6 +74,9 @@ class Sources {
   std::shared_ptr<SharedVault> vault_;
   std::shared_ptr<Errands> errands_;
   AgentReach reach_;
+  std::function<Result<Secret>()> key_;
+  SessionStores session_stores_;
+  std::set<std::string> revoked_elsewhere_;
   bool live_ = false;
   std::set<std::string> logins_;
   std::map<std::string, std::shared_ptr<SessionMemory>> sessions_;

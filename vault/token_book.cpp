@@ -31,7 +31,8 @@ Result<std::set<std::string>> read_revocations(const Path& file) {
 
 Path TokenBook::revocations_in(const Path& state_folder) { return state_folder / "revoked-tokens"; }
 
-TokenBook::TokenBook(const Path& state_folder, const Secret& phantom_key) {
+TokenBook::TokenBook(const Path& state_folder, const Secret& phantom_key,
+                     const std::set<std::string>& revoked_elsewhere) {
   Digest key = hmac_sha256(phantom_key, "egret token 1");
   key_ = Secret::locked(key.view());
   wipe(key.bytes);
@@ -40,6 +41,7 @@ TokenBook::TokenBook(const Path& state_folder, const Secret& phantom_key) {
   } else {
     fault_ = revoked.error();
   }
+  revoked_.insert(revoked_elsewhere.begin(), revoked_elsewhere.end());
 }
 
 bool TokenBook::revokes_any(std::span<const std::string> lineage) const {

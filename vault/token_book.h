@@ -13,8 +13,9 @@ class TokenBook {
  public:
   static Path revocations_in(const Path& state_folder);
 
-  // `phantom_key` is the state folder's.
-  TokenBook(const Path& state_folder, const Secret& phantom_key);
+  // `phantom_key` is the state folder's, or its fleet's. The last are fingerprints.
+  TokenBook(const Path& state_folder, const Secret& phantom_key,
+            const std::set<std::string>& revoked_elsewhere = {});
 
   const Secret& key() const { return key_; }
 

@@ -97,10 +97,6 @@ Status read_oauth2_grant(const Node& credential, CredentialSpec& spec) {
   EGRET_TRY(required_text(credential, "grant"));
   EGRET_ASSIGN(mint.refreshes,
                read_choice(credential["grant"], "client_credentials", "refresh_token"));
-  if (mint.refreshes && spec.source.kind != Source::Kind::vault) {
-    return credential["source"].error(
-        "a refresh token is replaced when it is used, so it must be in the vault; remove `source`");
-  }
   EGRET_ASSIGN(mint.client_id, mint.refreshes ? text_or_empty(credential["client_id"])
                                               : required_text(credential, "client_id"));
   const Node secret = credential["client_secret"];

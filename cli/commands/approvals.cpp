@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/live/answering.h"
+#include "cli/fleet/access.h"
 #include "cli/policy_reader.h"
 
 namespace egret::cli {
@@ -69,9 +69,10 @@ void print_held(const control::Message& request) {
                              fmt::join(request.texts("choices"), "|")));
 }
 
-Result<int> list_held(bool json) {
+Result<int> list_held(const Globals& globals, bool json) {
   EGRET_ASSIGN(const Path state, state_folder());
-  EGRET_ASSIGN(const auto held, control::held_requests(state));
+  EGRET_ASSIGN(const auto fleet, FleetAccess::open(globals));
+  EGRET_ASSIGN(const auto held, held_requests_of(fleet.get(), state));
   if (held.empty() && !json) say("no request is waiting");
   for (const control::Message& request : held) {
     if (!json && &request != held.data()) print_line("");
@@ -80,9 +81,11 @@ Result<int> list_held(bool json) {
   return exit_success;
 }
 
-Result<int> give_answer(const std::string& id, std::string_view choice) {
+Result<int> give_answer(const Globals& globals, const std::string& id, std::string_view choice) {
   EGRET_ASSIGN(const Path state, state_folder());
-  const auto answered = answer_request(state, id, choice, control::Actor::user("cli"));
+  EGRET_ASSIGN(const auto fleet, FleetAccess::open(globals));
+  const auto answered =
+      answer_request_of(fleet.get(), state, id, choice, control::Actor::user("cli"));
   if (!answered) return Error{printable(answered.error().message)};
   const std::string_view verdict = choice == "deny"   ? "denied"
                                    : choice == "once" ? "approved once"
@@ -95,11 +98,11 @@ Result<int> give_answer(const std::string& id, std::string_view choice) {
   return exit_success;
 }
 
-Result<int> approve_held(const AnswerOptions& options) {
+Result<int> approve_held(const Globals& globals, const AnswerOptions& options) {
   const std::string reach = options.reach.value_or("once");
   if (reach != "once" && reach != "run" && reach != "always")
     return error("--for takes once, run or always");
-  return give_answer(options.id, reach);
+  return give_answer(globals, options.id, reach);
 }
 
 }  // namespace
@@ -109,7 +112,7 @@ Command approvals_command() {
   return {.name = "approvals",
           .summary = "Show the requests and commands that wait for approval",
           .parameters = {{"--json", json.get(), "Print one JSON object for each"}},
-          .run = [json](const Globals&) { return list_held(*json); }};
+          .run = [json](const Globals& globals) { return list_held(globals, *json); }};
 }
 
 Command approve_command() {
@@ -122,7 +125,7 @@ Command approve_command() {
                           "once (the default), run, or always, which adds a rule",
                           "REACH",
                           {"once", "run", "always"}}},
-          .run = [options](const Globals&) { return approve_held(*options); }};
+          .run = [options](const Globals& globals) { return approve_held(globals, *options); }};
 }
 
 Command deny_command() {
@@ -130,7 +133,7 @@ Command deny_command() {
   return {.name = "deny",
           .summary = "Refuse a held request",
           .parameters = {{"ID", id.get(), "From `egret approvals`"}},
-          .run = [id](const Globals&) { return give_answer(*id, "deny"); }};
+          .run = [id](const Globals& globals) { return give_answer(globals, *id, "deny"); }};
 }
 
 }  // namespace egret::cli

@@ -2,14 +2,17 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "tls-mitm/authority.h"
+#include "cli/fleet/access.h"
+#include "cli/keyring.h"
 
 namespace egret::cli {
 namespace {
 
-Result<int> print_ca(const Globals& /*globals*/) {
+Result<int> print_ca(const Globals& globals) {
   EGRET_ASSIGN(const Path state, open_state_folder());
-  EGRET_ASSIGN(const auto authority, tls::Authority::open(state));
+  EGRET_ASSIGN(const auto key_file, fleet_key_file(globals));
+  EGRET_ASSIGN(const Keyring keys, Keyring::open(state, key_file));
+  EGRET_ASSIGN(const auto authority, keys.authority());
   print_line(trim(authority.certificate_pem()));
   return exit_success;
 }

@@ -57,13 +57,14 @@ Result<Fd> queue_stop_signals() {
   return queue;
 }
 
-Result<int> run_dashboard(const std::optional<std::string>& listen) {
+Result<int> run_dashboard(const Globals& globals, const std::optional<std::string>& listen) {
   EGRET_ASSIGN(Endpoint address, dashboard_address(listen.value_or("3129")));
   EGRET_ASSIGN(const auto chosen, chosen_token());
   const std::string token = chosen.value_or(random_hex(new_token_length));
   EGRET_ASSIGN(const Path state, open_state_folder());
   if (::setenv("EGRET_HOME", state.c_str(), 1) != 0) return system_error("cannot set EGRET_HOME");
 
+  EGRET_ASSIGN(const auto fleet, FleetAccess::open(globals));
   auto listener = net::listening_socket(net::host_network, address);
   if (!listener) return error("{}; choose another port with --listen", listener.error().message);
   address = net::local_endpoint(*listener);
@@ -78,7 +79,7 @@ Result<int> run_dashboard(const std::optional<std::string>& listen) {
   control::serve_web(
       *listener, stop,
       {[&token](const http::RequestHead& head) { return control::dashboard_refusal(head, token); },
-       [&state](const control::WebCall& call) { return answer_call(state, call); }});
+       [&](const control::WebCall& call) { return answer_call(state, fleet, call); }});
   return exit_success;
 }
 
@@ -90,7 +91,7 @@ Command dashboard_command() {
           .summary = "Serve the web page and the REST API, on loopback",
           .parameters = {{"--listen", listen.get(),
                           "127.0.0.1:3129 by default; port 0 takes a free one", "ADDR:PORT"}},
-          .run = [listen](const Globals&) { return run_dashboard(*listen); }};
+          .run = [listen](const Globals& globals) { return run_dashboard(globals, *listen); }};
 }
 
 }  // namespace egret::cli

@@ -70,12 +70,14 @@ Result<ClientSetup> client_from_policy(const Globals& globals, const EnvOptions&
   LiveAgents agents(state, false);
   EGRET_TRY(agents.add(std::move(file)));
   return ClientSetup{policy->agent, proxy::delivery_to(*agents.entries().front().agent),
-                     proxy_at({IpAddress::v4(0), sandbox::proxy_port})};
+                     proxy_at({IpAddress::v4(0), sandbox::proxy_port}), policy->fleet_key_file()};
 }
 
-Result<Path> bundle_for_clients(const EnvOptions& options, const Path& state) {
+Result<Path> bundle_for_clients(const EnvOptions& options, const ClientSetup& client,
+                                const Path& state) {
   if (options.bundle) return Path(*options.bundle);
-  EGRET_ASSIGN(const auto authority, tls::Authority::open(state));
+  EGRET_ASSIGN(const Keyring keys, Keyring::open(state, client.key_file));
+  EGRET_ASSIGN(const auto authority, keys.authority());
   return save_bundle(state, authority.certificate_pem());
 }
 
@@ -93,7 +95,7 @@ Result<int> print_client_variables(const Globals& globals, const EnvOptions& opt
   EGRET_ASSIGN(const auto live, client_of_live_serve(globals, options.agent, state));
   EGRET_ASSIGN(ClientSetup client, live ? *live : client_from_policy(globals, options, state));
   if (proxy) client.proxy = *proxy;
-  EGRET_ASSIGN(const Path bundle, bundle_for_clients(options, state));
+  EGRET_ASSIGN(const Path bundle, bundle_for_clients(options, client, state));
   EGRET_ASSIGN(const auto variables, client_variables(client, state, bundle));
   EGRET_ASSIGN(const std::string text, format_variables(variables, format));
   print_line(trim(text));

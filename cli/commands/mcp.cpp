@@ -132,11 +132,13 @@ Result<int> guard_local_server(const Globals& globals, const McpOptions& options
   for (const std::string& warning : file.warnings) say("warning: {}", warning);
   const std::vector<Path> paths(file.path ? 1 : 0, file.snapshot.named_as);
   LiveAgents agents(state, false);
+  const std::string run = RunLog::new_id();
+  EGRET_TRY(agents.join_fleet(file, run));
   EGRET_TRY(agents.add(std::move(file)));
   const LiveAgents::Entry& entry = agents.entries().front();
 
   const sandbox::Signals signals;
-  EGRET_ASSIGN(const auto log, RunLog::open(state, entry.file.agent, entry.file.audit));
+  EGRET_ASSIGN(const auto log, RunLog::open(state, entry.file.agent, entry.file.audit, run));
   EGRET_ASSIGN(control::Message details, begin_mcp_log(*log, entry, options, name));
   Presence presence(state, *log, agents, std::move(details), true);
   const auto apply = [&presence] {

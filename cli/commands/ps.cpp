@@ -6,6 +6,7 @@
 #include "cli/audit_text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/fleet/access.h"
 #include "cli/text_table.h"
 #include "config/json.h"
 #include "control/runs.h"
@@ -47,9 +48,10 @@ std::string budgets_text(const control::Message& row) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-Result<int> list_runs(const PsOptions& options) {
+Result<int> list_runs(const Globals& globals, const PsOptions& options) {
   EGRET_ASSIGN(const Path state, state_folder());
-  EGRET_ASSIGN(const auto rows, control::status_rows(state, options.all));
+  EGRET_ASSIGN(const auto fleet, FleetAccess::open(globals));
+  EGRET_ASSIGN(const auto rows, status_rows_of(fleet.get(), state, options.all));
   if (options.json) {
     for (const control::Message& row : rows) print_line(row.json());
     return exit_success;
@@ -58,7 +60,7 @@ Result<int> list_runs(const PsOptions& options) {
     say("{}", options.all ? "there have been no runs"
                           : "no run is live; --all lists those that have ended");
   TextTable table({{"RUN", 10},
-                   {"NAME"},
+                   {fleet ? "HOST" : "NAME"},
                    {"AGENT"},
                    {"STATE", 16},
                    {"STARTED", 10, true},
@@ -69,9 +71,9 @@ Result<int> list_runs(const PsOptions& options) {
                   output_width());
   table.mark_numeric(5);
   for (const control::Message& row : rows) {
-    table.add({member_text(row, "run"), member_text(row, "name"), member_text(row, "agent"),
-               state_text(row), age_text(row), member_text(row, "requests"), budgets_text(row),
-               member_text(row, "credentials"),
+    table.add({member_text(row, "run"), member_text(row, fleet ? "host" : "name"),
+               member_text(row, "agent"), state_text(row), age_text(row),
+               member_text(row, "requests"), budgets_text(row), member_text(row, "credentials"),
                row.text("kind") == "serve" ? "(serve)" : member_text(row, "command")});
   }
   table.flush();
@@ -87,7 +89,7 @@ Command ps_command() {
       .summary = "List the live runs, and what they have used of their limits",
       .parameters = {{"-a,--all", &options->all, "Also the latest runs that have ended"},
                      {"--json", &options->json, "Print one JSON object for each agent of a run"}},
-      .run = [options](const Globals&) { return list_runs(*options); }};
+      .run = [options](const Globals& globals) { return list_runs(globals, *options); }};
 }
 
 }  // namespace egret::cli

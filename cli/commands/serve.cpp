@@ -70,13 +70,14 @@ Status begin_serve_log(RunLog& log, const LiveAgents& agents,
 
 // The listeners come before the credentials, so that a port in use is told of before any prompt.
 Result<proxy::OpenEntrances> gather_agents(const Globals& globals, const ServeOptions& options,
-                                           LiveAgents& agents) {
+                                           const std::string& run, LiveAgents& agents) {
   EGRET_ASSIGN(auto policies, load_trusted_policies(globals));
   std::vector<std::string> names;
   for (const PolicyFile& policy : policies) names.push_back(policy.agent);
   EGRET_ASSIGN(const ListenerPlan plan, plan_listeners(options, names));
   EGRET_ASSIGN(auto listeners, open_listeners(plan));
   for (const std::string& warning : plan.warnings) say("warning: {}", warning);
+  EGRET_TRY(agents.join_fleet(policies.front(), run));
   for (PolicyFile& policy : policies) {
     EGRET_TRY(complete_for_serve(policy, listeners.entrances));
     for (const std::string& warning : policy.warnings) say("warning: {}", warning);
@@ -96,13 +97,14 @@ Result<int> serve(const Globals& globals, const ServeOptions& options) {
   proxy::limits::raise_descriptor_limit();
 
   LiveAgents agents(state, true);
-  EGRET_ASSIGN(auto listeners, gather_agents(globals, options, agents));
-  EGRET_ASSIGN(const auto authority, tls::Authority::open(state));
+  const std::string run = RunLog::new_id();
+  EGRET_ASSIGN(auto listeners, gather_agents(globals, options, run, agents));
+  EGRET_ASSIGN(const auto authority, agents.keys().authority());
 
   std::optional<StdoutCopy> copy;
   const PolicyFile& first = agents.entries().front().file;
   EGRET_ASSIGN(const auto log,
-               RunLog::open(state, agents.entries().size() == 1 ? first.agent : "", {}));
+               RunLog::open(state, agents.entries().size() == 1 ? first.agent : "", {}, run));
   if (options.audit_stdout)
     log->book().open("").chain.copy_to(std::bind_front(&StdoutCopy::add, &copy.emplace()));
   EGRET_TRY(begin_serve_log(*log, agents, listeners.entrances));

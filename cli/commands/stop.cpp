@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/fleet/access.h"
+#include "cli/fleet/orders.h"
 #include "cli/policy_file.h"
 #include "cli/run/recipe.h"
 #include "cli/run/sandboxed_run.h"
@@ -41,8 +43,6 @@ Result<std::chrono::seconds> grace_of(const StopOptions& options) {
 }
 
 Result<std::vector<Target>> targets_chosen(const Path& state, const StopOptions& options) {
-  if (options.all == options.name.has_value())
-    return error("name a run or an agent, or give --all");
   if (options.name) return control::live_targets_named(state, *options.name);
   EGRET_ASSIGN(const auto runs, control::live_runs(state));
   if (runs.empty()) say("no run is live");
@@ -81,14 +81,32 @@ int end_targets(const Path& state, const std::vector<Target>& targets,
   return status;
 }
 
-Result<int> end_chosen(const StopOptions& options, std::optional<std::chrono::seconds> grace) {
+Result<int> order_across_fleet(const FleetAccess& fleet, const std::optional<std::string>& name,
+                               const char* command, std::chrono::seconds grace) {
+  control::Message order = control::order_from(control::Actor::user("fleet"), command);
+  order.set("grace", grace.count());
+  EGRET_ASSIGN(const FleetOutcome outcome, order_in_fleet(*fleet.headquarters, name, order));
+  return outcome.tell();
+}
+
+Result<int> end_chosen(const Globals& globals, const StopOptions& options,
+                       std::optional<std::chrono::seconds> grace) {
+  if (options.all == options.name.has_value())
+    return error("name a run or an agent, or give --all");
+  EGRET_ASSIGN(const auto fleet, FleetAccess::open(globals));
+  if (fleet)
+    return order_across_fleet(*fleet, options.name, grace ? "stop" : "kill",
+                              grace.value_or(std::chrono::seconds(0)));
   EGRET_ASSIGN(const Path state, state_folder());
   EGRET_ASSIGN(const auto targets, targets_chosen(state, options));
   return end_targets(state, targets, grace);
 }
 
-Result<int> restart_run(const std::string& name, const StopOptions& options) {
+Result<int> restart_run(const Globals& globals, const std::string& name,
+                        const StopOptions& options) {
   EGRET_ASSIGN(const auto grace, grace_of(options));
+  EGRET_ASSIGN(const auto fleet, FleetAccess::open(globals));
+  if (fleet) return order_across_fleet(*fleet, name, "resume", grace);
   EGRET_ASSIGN(const Path state, state_folder());
   EGRET_ASSIGN(const Target target, control::one_target_named(state, name));
   const control::LiveRun& run = target.run;
@@ -125,16 +143,18 @@ Command kill_command() {
   return {.name = "kill",
           .summary = "Cut a run's network and end all its processes, at once",
           .parameters = options->choice(),
-          .run = [options](const Globals&) { return end_chosen(*options, std::nullopt); }};
+          .run = [options](const Globals& globals) {
+            return end_chosen(globals, *options, std::nullopt);
+          }};
 }
 
 Command stop_command() {
   const auto options = std::make_shared<StopOptions>();
   auto parameters = options->choice();
   parameters.push_back(options->timeout_parameter());
-  const auto run = [options](const Globals&) -> Result<int> {
+  const auto run = [options](const Globals& globals) -> Result<int> {
     EGRET_ASSIGN(const auto grace, grace_of(*options));
-    return end_chosen(*options, grace);
+    return end_chosen(globals, *options, grace);
   };
   return {.name = "stop",
           .summary = "Ask a run to end, and kill it if it does not",
@@ -149,7 +169,9 @@ Command restart_command() {
           .summary = "Start a detached run again, or let a halted agent of `serve` go on",
           .parameters = {{"RUN", name.get(), "A run's id or name, or an agent's name"},
                          options->timeout_parameter()},
-          .run = [name, options](const Globals&) { return restart_run(*name, *options); }};
+          .run = [name, options](const Globals& globals) {
+            return restart_run(globals, *name, *options);
+          }};
 }
 
 }  // namespace egret::cli

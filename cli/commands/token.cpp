@@ -8,11 +8,13 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/fleet/access.h"
+#include "cli/fleet/orders.h"
+#include "cli/keyring.h"
 #include "cli/live/reloading.h"
 #include "cli/policy_file.h"
 #include "cli/token_report.h"
 #include "vault/name.h"
-#include "vault/phantom.h"
 #include "vault/token_book.h"
 
 namespace egret::cli {
@@ -97,7 +99,9 @@ Result<int> mint_scoped_token(const Globals& globals, TokenOptions options) {
   EGRET_TRY(vault::check_name(options.subject));
   EGRET_ASSIGN(const std::string agent, agent_for_token(globals, options));
   EGRET_ASSIGN(const Path state, open_state_folder());
-  EGRET_ASSIGN(const Secret key, vault::load_phantom_key(state));
+  EGRET_ASSIGN(const auto key_file, fleet_key_file(globals));
+  EGRET_ASSIGN(const Keyring keys, Keyring::open(state, key_file));
+  EGRET_ASSIGN(const Secret key, keys.root_key());
   if (!options.ttl) options.ttl = "1h";
   return print_narrowed(Token::mint(vault::TokenBook(state, key).key(), options.subject, agent),
                         options);
@@ -111,15 +115,23 @@ Result<int> attenuate_token(const Globals& /*globals*/, const TokenOptions& opti
   return print_narrowed(token, options);
 }
 
-Result<int> inspect_token(const Globals& /*globals*/, const TokenOptions& options) {
+Result<int> inspect_token(const Globals& globals, const TokenOptions& options) {
   EGRET_ASSIGN(const Token token, token_given(options));
-  EGRET_ASSIGN(const TokenReport report, TokenReport::on(token));
+  EGRET_ASSIGN(const auto fleet, FleetAccess::open(globals));
+  EGRET_ASSIGN(const TokenReport report, TokenReport::on(token, fleet.get()));
   report.print(options.json);
   return report.is_usable() ? exit_success : exit_negative;
 }
 
-Result<int> revoke_for_run(const Path& state, const std::string& run, const std::string& name) {
+Result<int> revoke_for_run(const Path& state, const FleetAccess* fleet, const std::string& run,
+                           const std::string& name) {
   if (!vault::check_name(name)) return error("with --run, name a credential, such as GITHUB_TOKEN");
+  if (fleet != nullptr) {
+    control::Message order = control::order_from(control::Actor::user("fleet"), "revoke");
+    order.set("credential", name);
+    EGRET_ASSIGN(const FleetOutcome outcome, order_in_fleet(*fleet->headquarters, run, order));
+    return outcome.tell();
+  }
   EGRET_ASSIGN(auto runs, control::live_runs(state));
   std::erase_if(runs, [&run](const control::LiveRun& live) { return !goes_by(live, run); });
   if (runs.empty()) return error("no live run has the id or the agent \"{}\"", printable(run));
@@ -130,13 +142,20 @@ Result<int> revoke_for_run(const Path& state, const std::string& run, const std:
   return tell_runs(state, runs, request) ? exit_success : exit_invalid;
 }
 
-Result<int> revoke_token(const Globals& /*globals*/, const TokenOptions& options) {
+Result<int> revoke_token(const Globals& globals, const TokenOptions& options) {
   EGRET_ASSIGN(const Path state, open_state_folder());
-  if (options.run) return revoke_for_run(state, *options.run, options.subject);
+  EGRET_ASSIGN(const auto fleet, FleetAccess::open(globals, PolicyLookup::or_nearest));
+  if (options.run) return revoke_for_run(state, fleet.get(), *options.run, options.subject);
   EGRET_ASSIGN(const Token token, token_given(options));
-  EGRET_ASSIGN(const TokenReport report, TokenReport::on(token));
-  if (report.status == "invalid")
-    return error("that token has been altered, or is another state folder's");
+  EGRET_ASSIGN(const TokenReport report, TokenReport::on(token, fleet.get()));
+  // Without a key file, each gateway of a fleet has a key of its own.
+  if (report.status == "invalid" && (!fleet || fleet->key_file))
+    return error("that token has been altered, or is another state folder's or fleet's");
+  if (fleet) {
+    EGRET_ASSIGN(const FleetOutcome outcome,
+                 revoke_in_fleet(*fleet->headquarters, token.fingerprint()));
+    return outcome.tell();
+  }
   EGRET_TRY(vault::TokenBook::revoke(state, token));
   say("revoked the token, and all that derive from it");
   EGRET_ASSIGN(const auto runs, control::live_runs(state));

@@ -125,9 +125,9 @@ void print_explanation(const Event& denial, const DenialAdvice& advice, const st
   if (!advice.remedy.empty()) print("\n{}", advice.remedy);
 }
 
-Result<int> explain_last_denial(const WhyOptions& options) {
+Result<int> explain_last_denial(const Globals& globals, const WhyOptions& options) {
   EGRET_ASSIGN(const audit::Filter filter, options.filters.filter());
-  EGRET_ASSIGN(const auto log, LogSource::open(options.filters));
+  EGRET_ASSIGN(const auto log, LogSource::open(options.filters, globals, filter));
   EGRET_ASSIGN(auto last, last_denial(log, filter));
   auto& [denial, policy] = last;
   if (!denial) {
@@ -155,10 +155,11 @@ Command why_command() {
   const auto options = std::make_shared<WhyOptions>();
   auto parameters = options->filters.parameters();
   parameters.push_back({"--json", &options->json, "Print the denial as one JSON object"});
-  return {.name = "why",
-          .summary = "Explain the last denial, and how to allow it",
-          .parameters = std::move(parameters),
-          .run = [options](const Globals&) { return explain_last_denial(*options); }};
+  return {
+      .name = "why",
+      .summary = "Explain the last denial, and how to allow it",
+      .parameters = std::move(parameters),
+      .run = [options](const Globals& globals) { return explain_last_denial(globals, *options); }};
 }
 
 }  // namespace egret::cli

@@ -106,7 +106,8 @@ Result<control::Message, WebReply> ApiCall::body_with(
   return body;
 }
 
-WebReply answer_call(const Path& state_folder, const control::WebCall& request) {
+WebReply answer_call(const Path& state_folder, const std::shared_ptr<const FleetAccess>& fleet,
+                     const control::WebCall& request) {
   const std::string_view path = request.head.path();
   const std::string_view method =
       request.head.method == "HEAD" ? std::string_view("GET") : request.head.method;
@@ -118,7 +119,7 @@ WebReply answer_call(const Path& state_folder, const control::WebCall& request) 
   for (const ApiRoute& route : api_routes) {
     if (!route.matches(path)) continue;
     methods.push_back(route.method);
-    if (route.method == method) return follow_route(route, {state_folder, request});
+    if (route.method == method) return follow_route(route, {state_folder, fleet, request});
   }
   if (methods.empty())
     return WebReply::failure(404, "there is no such route; /openapi.json lists them");

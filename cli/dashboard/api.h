@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/file.h"
+#include "cli/fleet/access.h"
 #include "control/channel.h"
 #include "control/web/server.h"
 
@@ -13,6 +14,7 @@ using control::WebReply;
 
 struct ApiCall {
   const Path& state_folder;
+  const std::shared_ptr<const FleetAccess>& fleet;  // If not null, runs and the log are its.
   const control::WebCall& request;
   std::string subject;  // The last part of a path such as /api/agents/{run}.
   std::map<std::string, std::vector<std::string>> query;  // It has only names that the route takes.
@@ -26,7 +28,8 @@ struct ApiCall {
       std::initializer_list<std::string_view> members) const;
 };
 
-WebReply answer_call(const Path& state_folder, const control::WebCall& request);
+WebReply answer_call(const Path& state_folder, const std::shared_ptr<const FleetAccess>& fleet,
+                     const control::WebCall& request);
 
 // For a step whose failure has this status.
 template <typename T>

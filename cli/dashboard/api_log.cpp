@@ -76,8 +76,11 @@ Result<PageCursor> start_page_at(const std::string& typed, Direction direction,
 // Sends each event of the log once it is whole, and each listing whenever it has changed.
 class EventFeed {
  public:
-  EventFeed(Path state_folder, LogSource log, audit::Filter filter)
-      : state_folder_(std::move(state_folder)), log_(std::move(log)), filter_(std::move(filter)) {}
+  EventFeed(const ApiCall& call, LogSource log, audit::Filter filter)
+      : state_folder_(call.state_folder),
+        fleet_(call.fleet),
+        log_(std::move(log)),
+        filter_(std::move(filter)) {}
 
   // What the log has by now is left out.
   Status pass_the_past() {
@@ -94,8 +97,8 @@ class EventFeed {
     };
     for (int look = 1; is_open_; ++look) {
       for (const auto& [name, items] :
-           {std::pair("agents", control::status_rows(state_folder_, false)),
-            std::pair("approvals", control::held_requests(state_folder_))}) {
+           {std::pair("agents", status_rows_of(fleet_.get(), state_folder_, false)),
+            std::pair("approvals", held_requests_of(fleet_.get(), state_folder_))}) {
         if (!items) continue;
         const std::string json = listing(name, *items).json();
         if (std::exchange(last_sent_[name], json) != json) send(name, json);
@@ -118,6 +121,7 @@ class EventFeed {
   }
 
   Path state_folder_;
+  std::shared_ptr<const FleetAccess> fleet_;
   LogSource log_;
   audit::Filter filter_;
   audit::index::Follower follower_;
@@ -141,7 +145,8 @@ WebReply get_audit(const ApiCall& call) {
   EGRET_ASSIGN(
       const PageCursor start,
       or_status(400, typed ? start_page_at(*typed, direction, asked.filter) : PageCursor()));
-  EGRET_ASSIGN(const LogSource log, or_status(500, LogSource::open(asked.options)));
+  EGRET_ASSIGN(const LogSource log,
+               or_status(500, LogSource::open(asked.options, call.fleet, asked.filter)));
 
   control::Message page;
   const auto read_page = [&](Index& index) -> Status {
@@ -166,10 +171,10 @@ WebReply get_audit(const ApiCall& call) {
 
 WebReply get_events(const ApiCall& call) {
   EGRET_ASSIGN(AskedFilter asked, filter_asked_for(call));
-  EGRET_ASSIGN(LogSource log, or_status(500, LogSource::open(asked.options)));
+  EGRET_ASSIGN(LogSource log,
+               or_status(500, LogSource::open(asked.options, call.fleet, asked.filter)));
   const bool wants_the_past = asked.filter.since.has_value();
-  const auto feed =
-      std::make_shared<EventFeed>(call.state_folder, std::move(log), std::move(asked.filter));
+  const auto feed = std::make_shared<EventFeed>(call, std::move(log), std::move(asked.filter));
   if (!wants_the_past) EGRET_TRY(or_status(500, feed->pass_the_past()));
   return {.type = "text/event-stream", .stream = std::bind_front(&EventFeed::run, feed)};
 }
@@ -178,8 +183,9 @@ WebReply get_report(const ApiCall& call) {
   EGRET_ASSIGN(const AskedFilter asked, filter_asked_for(call));
   EGRET_ASSIGN(const std::size_t top, count_asked_for(call, "top", 10));
   const std::scoped_lock turn(whole_log_turn);
+  EGRET_ASSIGN(const LogSource log, or_status(500, LogSource::open(asked.options, call.fleet, {})));
   EGRET_ASSIGN(const auto report,
-               or_status(500, audit::report::review_log(call.state_folder, asked.filter)));
+               or_status(500, audit::report::review_log(log.home(), asked.filter)));
   const ReportJson json = report_json(ReportView(report, top, asked.options, asked.filter.denied));
   control::Message answer;
   answer.set("items", control::json_list(json.items));
@@ -197,8 +203,9 @@ WebReply get_chain(const ApiCall& call) {
     if (report.damage && damage.size() < most_remarks) damage.push_back(remark_on(report));
   };
   const std::scoped_lock turn(whole_log_turn);
-  const Status checked = audit::verify(call.state_folder / audit::log_folder_name, take,
-                                       {.state_folder = call.state_folder});
+  const Status checked = call.fleet ? call.fleet->verify(take, {})
+                                    : audit::verify(call.state_folder / audit::log_folder_name,
+                                                    take, {.state_folder = call.state_folder});
   const bool is_empty = totals.files() == 0 && (checked || checked.error().code == ENOENT);
   if (!is_empty) EGRET_TRY(or_status(500, checked));
 
@@ -207,7 +214,9 @@ WebReply get_chain(const ApiCall& call) {
   answer.set("checked", audit::timestamp(audit::current_time()));
   answer.set("files", static_cast<std::int64_t>(totals.files()));
   answer.set("records", static_cast<std::int64_t>(totals.records()));
-  answer.set("summary", is_empty ? std::vector<std::string>() : totals.summary());
+  answer.set("summary", is_empty     ? std::vector<std::string>()
+                        : call.fleet ? totals.summary_of_fleet()
+                                     : totals.summary());
   answer.set("damage", std::move(damage));
   return {200, answer.json()};
 }

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/dashboard/api.h"
 #include "cli/dashboard/starting.h"
-#include "cli/live/answering.h"
+#include "cli/fleet/orders.h"
 
 namespace egret::cli {
 namespace {
@@ -39,11 +39,23 @@ Result<Start> read_start(const control::Message& body) {
   return start;
 }
 
+WebReply kill_across_fleet(const ApiCall& call) {
+  control::Message order = control::order_from(control::Actor::user("dashboard"), "kill");
+  order.set("agent", call.parameter("agent").value_or(""));
+  auto outcome = order_in_fleet(*call.fleet->headquarters, call.subject, order);
+  if (!outcome) return reply_by_code(outcome.error());
+  if (!outcome->errors.empty()) return WebReply::failure(500, outcome->errors.front());
+  control::Message answer;
+  answer.set("killed", std::move(outcome->runs));
+  return {200, answer.json()};
+}
+
 }  // namespace
 
 WebReply get_agents(const ApiCall& call) {
   EGRET_ASSIGN(const bool all, call.is_on("all"));
-  EGRET_ASSIGN(const auto rows, or_status(500, control::status_rows(call.state_folder, all)));
+  EGRET_ASSIGN(const auto rows,
+               or_status(500, status_rows_of(call.fleet.get(), call.state_folder, all)));
   return {200, listing("agents", rows).json()};
 }
 
@@ -58,6 +70,7 @@ WebReply post_agent(const ApiCall& call) {
 }
 
 WebReply delete_agent(const ApiCall& call) {
+  if (call.fleet) return kill_across_fleet(call);
   auto targets = control::live_targets_named(call.state_folder, call.subject);
   if (!targets) return reply_by_code(targets.error());
   if (const auto agent = call.parameter("agent")) {
@@ -86,7 +99,8 @@ WebReply delete_agent(const ApiCall& call) {
 }
 
 WebReply get_approvals(const ApiCall& call) {
-  EGRET_ASSIGN(const auto held, or_status(500, control::held_requests(call.state_folder)));
+  EGRET_ASSIGN(const auto held,
+               or_status(500, held_requests_of(call.fleet.get(), call.state_folder)));
   return {200, listing("approvals", held).json()};
 }
 
@@ -99,8 +113,9 @@ WebReply post_approval(const ApiCall& call) {
   if (reach != "once" && (!approves || (reach != "run" && reach != "always")))
     return WebReply::failure(400, R"(`for` must be "once" or, for an approval, "run" or "always")");
 
-  const auto answered = answer_request(call.state_folder, call.subject, approves ? reach : "deny",
-                                       control::Actor::user("dashboard"));
+  const auto answered =
+      answer_request_of(call.fleet.get(), call.state_folder, call.subject,
+                        approves ? reach : "deny", control::Actor::user("dashboard"));
   if (!answered) return reply_by_code(answered.error());
   control::Message answer;
   answer.set("id", call.subject);

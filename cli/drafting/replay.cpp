@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/audit_filter.h"
+#include "cli/audit_source.h"
 #include "cli/console.h"
 #include "cli/drafting/commands.h"
 #include "cli/drafting/logged_calls.h"
@@ -104,7 +105,8 @@ void print_replay_json(const ReplayGroup& group) {
 
 Result<int> replay_log(const Globals& globals, const ReplayOptions& options) {
   EGRET_ASSIGN(audit::Filter filter, options.filters.filter());
-  EGRET_ASSIGN(const Path home, options.filters.log_home());
+  EGRET_ASSIGN(const LogSource log, LogSource::open(options.filters, globals, filter));
+  const Path& home = log.home();
   EGRET_ASSIGN(const PolicyFile file, policy_to_examine(globals));
   // Other agents have policies of their own.
   const bool is_own = filter.agents.empty() && filter.runs.empty();

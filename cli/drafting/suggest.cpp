@@ -159,7 +159,7 @@ void print_draft(const DraftBasis& basis, Draft draft) {
 
 Result<int> suggest_policy(const Globals& globals, const FilterOptions& options) {
   EGRET_ASSIGN(audit::Filter filter, options.filter());
-  EGRET_ASSIGN(const auto log, LogSource::open(options));
+  EGRET_ASSIGN(const auto log, LogSource::open(options, globals, filter));
   EGRET_ASSIGN(const PolicyFile beside, policy_beside_draft(globals));
   if (filter.runs.empty() && !filter.since && !filter.until) {
     EGRET_ASSIGN(std::string run, latest_calling_run(log, filter));

@@ -32,6 +32,7 @@ Result<PolicyFile> bare_policy_for_making(const Needs& needs, std::chrono::secon
                   .digest = project.digest,
                   .agent = project.agent + ".build",
                   .audit = project.audit,
+                  .fleet = project.fleet,
                   .files = project.files,
                   .snapshot = project.snapshot};
   EGRET_ASSIGN(const config::Node limits,

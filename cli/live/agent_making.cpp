@@ -3,19 +3,21 @@
 #include "base/crypto.h"
 #include "cli/live/live_agents.h"
 #include "proxy/origin/own_requests.h"
-#include "vault/phantom.h"
 
 namespace egret::cli {
 
 const std::shared_ptr<proxy::Oversight>& LiveAgents::oversight_of(const std::string& agent) {
   auto& oversight = oversights_[agent];
-  if (!oversight)
-    oversight = std::make_shared<proxy::Oversight>(agent, state_folder_, is_served_, news_);
+  if (oversight) return oversight;
+  oversight = std::make_shared<proxy::Oversight>(agent, state_folder_, is_served_, news_,
+                                                 member_ ? member_->link() : nullptr);
+  if (member_) member_->adopt(agent, oversight);
   return oversight;
 }
 
 // The new limits are in force once nothing can fail any more.
 Result<LiveAgents::Entry> LiveAgents::make_entry(PolicyFile file, const Entry* before) {
+  EGRET_TRY(settle_on_fleet(file));
   auto roots = before != nullptr ? before->agent->roots : nullptr;
   if (before == nullptr || before->file.upstream_ca != file.upstream_ca) {
     EGRET_ASSIGN(auto loaded, operators_roots_.with(file.upstream_ca));
@@ -55,15 +57,18 @@ Result<std::shared_ptr<const proxy::Agent>> LiveAgents::make_agent(
     const PolicyFile& file, std::shared_ptr<const tls::ExtraRoots> roots, const Entry* before) {
   std::span<const vault::Credential> earlier;
   if (before != nullptr) earlier = before->agent->credentials;
+  fleet::StandingOrders orders = member_ ? member_->standing_orders() : fleet::StandingOrders();
+  sources_.revoke_too(std::move(orders.tokens));
   EGRET_ASSIGN(auto credentials,
                sources_.load(file.credentials, file.agent,
                              proxy::make_web(file.policy.upstream, roots), earlier));
   for (vault::Credential& credential : credentials) {
-    credential.revoked = revoked_.contains({file.agent, credential.spec.name});
+    const std::pair whose(file.agent, credential.spec.name);
+    credential.revoked = revoked_.contains(whose) || orders.credentials.contains(whose);
   }
   policy::Policy rules = file.policy;
   if (rules.dlp.needs_key()) {
-    EGRET_ASSIGN(const Secret key, vault::load_phantom_key(state_folder_));
+    EGRET_ASSIGN(const Secret key, keys_.root_key());
     rules.dlp.key = std::make_shared<const Secret>(
         Secret::locked(hmac_sha256(key, "egret dlp 1," + file.agent).view()));
   }

@@ -22,6 +22,7 @@ control::Message LiveAgents::Report::as_answer() const {
 LiveAgents::LiveAgents(const Path& state_folder, bool is_served)
     : state_folder_(state_folder),
       is_served_(is_served),
+      keys_(state_folder),
       sources_(state_folder, vault_password, {agent_may_have_written, agent_could_write_in}),
       operators_roots_(tls::ExtraRoots::of_operator()) {}
 
@@ -41,6 +42,9 @@ void LiveAgents::go_live(RunLog& log, Ways ways) {
   ways_ = std::move(ways);
   sources_.go_live(vault_password_without_prompt);
   configure_log();
+  if (!member_) return;
+  const Secret password = fleet::Database::password_in(member_->address());
+  if (!password.empty()) log.book().open("").chain.conceal("fleet.postgres", password);
 }
 
 // All agents share one log, so the strictest wish holds.
@@ -191,6 +195,7 @@ void LiveAgents::reject(const Path& path, const Error& error, Cause cause, Repor
 }
 
 LiveAgents::Report LiveAgents::follow_credentials() {
+  if (Report revoked = follow_revocations(); !revoked.messages.empty()) return revoked;
   std::vector<Path> files;
   for (const Entry& entry : entries_) {
     std::ranges::copy(sources_.files_behind(entry.file.credentials), std::back_inserter(files));

@@ -7,11 +7,13 @@
 #include <set>
 #include <vector>
 
+#include "cli/keyring.h"
 #include "cli/live/file_watch.h"
 #include "cli/live/run_log.h"
 #include "cli/policy_set.h"
 #include "control/overseer.h"
 #include "control/registry.h"
+#include "fleet/member.h"
 #include "tls-mitm/connector.h"
 #include "vault/sources.h"
 
@@ -54,6 +56,14 @@ class LiveAgents {
   // See vault::Sources. Call it before add().
   void permit_login(const std::string& name) { sources_.permit_login(name); }
 
+  // Joins the fleet that this file names, if any, as the run with that id. Call it before add().
+  // Without it, a fleet's policy only gives the keys.
+  Status join_fleet(const PolicyFile& file, const std::string& run);
+  fleet::Member* member() const { return member_.get(); }  // Null for a lone gateway.
+
+  // Those of the first file.
+  const Keyring& keys() const { return keys_; }
+
   // For the start, with a file that is complete. May ask for the vault's password.
   Status add(PolicyFile file);
 
@@ -71,6 +81,7 @@ class LiveAgents {
   // Call these once a FileWatch::interval. Each does nothing unless a file has changed.
   Report follow_policies();
   Report follow_credentials();
+  Report follow_revocations();  // A fleet's. The one before does this too.
 
   // Answers the `reload` command of the control socket.
   Report answer_reload(const control::Message& request);
@@ -85,6 +96,7 @@ class LiveAgents {
  private:
   enum class Cause { command, change };
 
+  Status settle_on_fleet(const PolicyFile& file);
   void configure_log();
   Report reload_credentials();
   Report reload_files(Cause cause, const std::optional<Path>& only);
@@ -102,6 +114,9 @@ class LiveAgents {
 
   Path state_folder_;
   bool is_served_;
+  Keyring keys_;
+  std::optional<std::string> fleet_outline_;
+  std::unique_ptr<fleet::Member> member_;
   vault::Sources sources_;
   tls::ExtraRoots operators_roots_;
   std::vector<Entry> entries_;

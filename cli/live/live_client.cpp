@@ -14,6 +14,7 @@ Result<ClientSetup> client_from_message(const std::string& agent, const control:
     return Error{printable(errors.front())};
   EGRET_ASSIGN(Destination proxy, Destination::parse(Scheme::http, message.text("proxy")));
   ClientSetup client{.agent = agent, .proxy = std::move(proxy)};
+  if (!message.text("key_file").empty()) client.key_file = message.text("key_file");
   for (const std::string& pair : message.texts("phantoms")) {
     client.phantoms.variables[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
   }
@@ -36,6 +37,7 @@ control::Message client_as_message(const ClientSetup& client) {
     phantoms.push_back(fmt::format("{}={}", name, phantom));
   control::Message message;
   message.set("proxy", client.proxy.authority());
+  message.set("key_file", client.key_file.value_or("").native());
   message.set("phantoms", std::move(phantoms));
   return message;
 }

@@ -1,5 +1,8 @@
 #include "cli/live/presence.h"
 
+#include <array>
+#include <climits>
+
 #include "audit/timestamp.h"
 #include "base/text.h"
 #include "cli/console.h"
@@ -41,6 +44,7 @@ Presence::Presence(const Path& state_folder, const RunLog& log, const LiveAgents
                    control::Message details, bool has_console)
     : state_folder_(state_folder),
       agents_(agents),
+      has_console_(has_console),
       details_(std::move(details)),
       overseer_(log.id(), agents.newsdesk(), ways_of_notifying(state_folder, has_console)) {
   details_.set("started", audit::timestamp(audit::current_time()));
@@ -61,18 +65,52 @@ Status Presence::enter() {
 
 Status Presence::update() {
   overseer_.adopt(agents_.wards());
+  describe_to_fleet();
   return registration_ ? registration_->update(entry()) : Status();
 }
 
 void Presence::start_overseeing(control::Overseer::Ways ways) {
   overseer_.start(registration_ ? registration_->urgent_listener().get() : -1, std::move(ways));
+  if (agents_.member() == nullptr) return;
+  const auto tell = [this](std::string_view change, std::string_view detail) {
+    agents_.newsdesk()->log().record("", "fleet", {{"change", change}, {"detail", detail}});
+    if (has_console_) change == "restored" ? say("the fleet's database is back") : complain(detail);
+  };
+  describe_to_fleet();
+  agents_.member()->start({std::bind_front(&control::Overseer::take_order, &overseer_), tell});
+}
+
+void Presence::stop_overseeing() {
+  if (agents_.member() != nullptr) agents_.member()->stop();
+  overseer_.stop();
+}
+
+// How to start it again is for this machine alone.
+void Presence::describe_to_fleet() {
+  if (agents_.member() == nullptr) return;
+  control::Message shared;
+  for (auto& [name, value] : entry().as_entry().take_members()) {
+    if (!name.starts_with("restart_")) shared.set(name, std::move(value));
+  }
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  shared.set("host", host.data());
+  agents_.member()->describe(std::move(shared));
 }
 
 void Presence::leave(std::string state, int exit_status) {
-  if (!registration_) return;
   details_.set("state", std::move(state));
   details_.set("exit_status", exit_status);
   details_.set("ended", audit::timestamp(audit::current_time()));
+  describe_to_fleet();
+  if (const Status shipped = agents_.member() != nullptr ? agents_.member()->finish() : Status();
+      !shipped) {
+    say("warning: the fleet lacks the end of this run's log, since {}. The next gateway of this "
+        "state "
+        "folder sends it, and so does `egret fleet ship`",
+        shipped.error().message);
+  }
+  if (!registration_) return;
   if (const Status kept = registration_->record_end(entry()); !kept)
     debug("`egret ps --all` will not list this run: " + kept.error().message);
   registration_.reset();

@@ -14,6 +14,10 @@ class Presence {
   Presence(const Path& state_folder, const RunLog& log, const LiveAgents& agents,
            control::Message details, bool has_console);
 
+  Presence(const Presence&) = delete;
+  Presence& operator=(const Presence&) = delete;
+  ~Presence() { stop_overseeing(); }
+
   // Call it once the agents are live, and update() whenever they have changed.
   Status enter();
   Status update();
@@ -23,17 +27,20 @@ class Presence {
 
   // `ways` is used until stop_overseeing().
   void start_overseeing(control::Overseer::Ways ways);
-  void stop_overseeing() { overseer_.stop(); }
+  void stop_overseeing();
   bool was_asked_to_stop() const { return overseer_.was_asked_to_stop(); }
 
   // Moves its entry to the history, which is what `kill` and `stop` wait for. So call it last.
+  // In a fleet it first ships the rest of the log, which must be sealed.
   void leave(std::string state, int exit_status);
 
  private:
   control::LiveRun entry();
+  void describe_to_fleet();
 
   const Path state_folder_;
   const LiveAgents& agents_;
+  const bool has_console_;
   control::Message details_;
   control::Overseer overseer_;
   std::unique_ptr<control::Registration> registration_;

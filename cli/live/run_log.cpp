@@ -17,7 +17,7 @@ constexpr std::size_t run_id_length = 10;
 
 // Empty if nothing has changed.
 std::string_view change_between(const vault::Credential& before, const vault::Credential& now) {
-  if (now.revoked != before.revoked) return "revoked";
+  if (now.revoked != before.revoked) return now.revoked ? "revoked" : "restored";
   if (now.fault) return before.fault ? "" : "unavailable";
   if (before.fault) return "restored";
   return before.has_same_values(now) ? "" : "rotated";

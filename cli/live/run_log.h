@@ -24,7 +24,7 @@ class RunLog {
 
   // Starts the chain of a new run. Its own records are `agent`'s.
   static Result<std::unique_ptr<RunLog>> open(const Path& state_folder, std::string agent,
-                                              audit::Settings settings, std::string id = new_id());
+                                              audit::Settings settings, std::string id);
   RunLog(std::string id, std::string agent, std::unique_ptr<audit::ChainWriter> chain);
 
   const std::string& id() const { return id_; }

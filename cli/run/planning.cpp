@@ -137,6 +137,8 @@ Result<sandbox::PlanRequest> plan_request(const PolicyFile& policy, const RunOpt
   }
   std::vector<vault::CredentialSpec> secrets = policy.alerts.secrets();
   std::ranges::copy(policy.credentials, std::back_inserter(secrets));
+  if (policy.fleet && policy.fleet->source) secrets.push_back(*policy.fleet->source);
+  if (const auto key_file = policy.fleet_key_file()) request.secret_files.push_back(*key_file);
   for (const vault::CredentialSpec& credential : secrets) {
     std::ranges::copy(credential.secret_variables(), std::back_inserter(request.secret_variables));
     std::ranges::copy(credential.secret_files(), std::back_inserter(request.secret_files));

@@ -47,6 +47,8 @@ Status refuse_scripts_within_reach(const sandbox::SandboxPlan& plan, const Polic
 }
 
 Status permit_logins(const RunOptions& options, const PolicyFile& policy, LiveAgents& agents) {
+  if (policy.fleet && !options.login.empty())
+    return error("--login would give one gateway of a fleet a token that the others lack");
   for (const std::string& name : options.login) {
     const auto spec = std::ranges::find(policy.credentials, name, &vault::CredentialSpec::name);
     if (spec == policy.credentials.end() || !spec->mint.refreshes) {
@@ -85,14 +87,15 @@ Result<Preparation> prepare_run(PolicyFile policy, const RunOptions& options,
   const bool is_build = request.environment.is_being_made();
   request.changes_folder =
       is_build ? options.environment.changes_folder : reviews_folder(state) / id;
-  EGRET_ASSIGN(auto authority, tls::Authority::open(state));
+  LiveAgents agents(state, false);
+  EGRET_TRY(agents.join_fleet(policy, id));
+  EGRET_ASSIGN(auto authority, agents.keys().authority());
   if (auto database = tls::nss_store(state, authority.certificate_pem())) {
     request.nss_database = std::move(*database);
   } else {
     say("warning: Chromium will not trust the gateway: {}", database.error().message);
   }
   request.system_secrets = sandbox::seek_system_secrets();  // A thread, so after nss_store().
-  LiveAgents agents(state, false);
   EGRET_TRY(permit_logins(options, policy, agents));
   EGRET_TRY(agents.add(is_build ? beyond_reloads(policy) : policy));
   const auto& credentials = agents.entries().front().agent->credentials;

@@ -12,7 +12,6 @@
 #include "cli/policy_set.h"
 #include "cli/serve/listeners.h"
 #include "cli/serve/supervisor.h"
-#include "vault/proxy_password.h"
 
 namespace egret::cli {
 namespace {
@@ -103,6 +102,7 @@ void Service::drain(const Fd& signals) {
   say("stopping, with {} in progress", counted(sidecar_->requests_in_progress(), "request"));
   const net::Time deadline = net::Clock::now() + parts_.drain_time;
   while (net::Clock::now() < deadline && !sidecar_->wait_until_drained(step)) {
+    tell_operator(parts_.agents.follow_revocations());
     if (attend(signals, {}).value_or(SIGHUP) != SIGHUP) break;
   }
   if (const std::size_t left = sidecar_->requests_in_progress(); left > 0) {
@@ -153,7 +153,7 @@ Status Service::derive_passwords() {
   for (const LiveAgents::Entry& entry : parts_.agents.entries()) {
     const std::string& name = entry.file.agent;
     if (passwords_.contains(name)) continue;
-    EGRET_ASSIGN(std::string password, vault::proxy_password(parts_.state_folder, name));
+    EGRET_ASSIGN(std::string password, parts_.agents.keys().proxy_password(name));
     parts_.log.book().open(name).chain.conceal("proxy_password", Secret(password));
     passwords_.emplace(name, std::move(password));
   }
@@ -192,7 +192,9 @@ Status Service::export_files() const {
 
 ClientSetup Service::client_of(const proxy::Agent& agent) const {
   return {agent.name, proxy::delivery_to(agent),
-          proxy_at(listener_for(agent.name, listeners_).value())};
+          proxy_at(listener_for(agent.name, listeners_).value()),
+          parts_.agents.entries().empty() ? std::nullopt
+                                          : parts_.agents.entries().front().file.fleet_key_file()};
 }
 
 }  // namespace egret::cli

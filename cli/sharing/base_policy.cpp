@@ -24,7 +24,8 @@ bool has_top_key(const config::Node& root, std::string_view key) {
 }
 
 Status check_base_keys(const config::Node& root) {
-  for (const char* key : {"name", "command", "credentials", "approval", "alerts", "tests"}) {
+  for (const char* key :
+       {"name", "command", "credentials", "approval", "alerts", "tests", "fleet"}) {
     if (!has_top_key(root, key)) continue;
     return root[key].error(
         fmt::format("a base policy cannot have `{}`; move it to a project's policy", key));

@@ -14,22 +14,6 @@ using AlertEntry = AlertSettings::Entry;
 constexpr std::size_t max_alerts = 16;
 constexpr std::size_t max_topic_length = 64;  // ntfy's own limit.
 
-Result<vault::CredentialSpec> read_secret_place(const config::Node& node, std::string_view flaw) {
-  EGRET_ASSIGN(const std::string text, node.is_scalar() ? node.text() : node.error(flaw));
-  vault::CredentialSpec spec;
-  if (istarts_with(text, "vault:")) {
-    spec.name = trim(std::string_view(text).substr(text.find(':') + 1));
-    if (const Status valid = vault::check_name(spec.name); !valid)
-      return node.error("vault: takes the name of an entry; " + valid.error().message);
-    spec.source = {vault::Source::Kind::vault, spec.name};
-    return spec;
-  }
-  if (!istarts_with(text, "env:") && !istarts_with(text, "file:")) return node.error(flaw);
-  EGRET_ASSIGN(spec.source, vault::Source::read(node, ""));
-  spec.name = printable(Path(spec.source.name).filename().native());
-  return spec;
-}
-
 // Whoever reads a prompt can answer it, so a prompt is a secret too.
 Result<Outlet> outlet_at(std::string_view url, const AlertEntry& entry, bool carries_prompts) {
   const auto parse = entry.token || carries_prompts ? vault::Url::parse : vault::Url::parse_any;
@@ -125,6 +109,22 @@ Result<Outlet> open_outlet(const AlertEntry& entry, bool carries_prompts,
 }
 
 }  // namespace
+
+Result<vault::CredentialSpec> read_secret_place(const config::Node& node, std::string_view flaw) {
+  EGRET_ASSIGN(const std::string text, node.is_scalar() ? node.text() : node.error(flaw));
+  vault::CredentialSpec spec;
+  if (istarts_with(text, "vault:")) {
+    spec.name = trim(std::string_view(text).substr(text.find(':') + 1));
+    if (const Status valid = vault::check_name(spec.name); !valid)
+      return node.error("vault: takes the name of an entry; " + valid.error().message);
+    spec.source = {vault::Source::Kind::vault, spec.name};
+    return spec;
+  }
+  if (!istarts_with(text, "env:") && !istarts_with(text, "file:")) return node.error(flaw);
+  EGRET_ASSIGN(spec.source, vault::Source::read(node, ""));
+  spec.name = printable(Path(spec.source.name).filename().native());
+  return spec;
+}
 
 bool Outlets::wants_traffic() const {
   return std::ranges::any_of(alerts, [](const Outlet& outlet) {

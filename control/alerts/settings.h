@@ -18,6 +18,10 @@ namespace egret::control {
 
 using NewsKinds = std::set<proxy::News::Kind>;
 
+// Where a secret of the gateway's own is: `vault:NAME`, `env:NAME` or `file:PATH`. Anything else is
+// the error `flaw`.
+Result<vault::CredentialSpec> read_secret_place(const config::Node& node, std::string_view flaw);
+
 // A webhook or an ntfy topic, with its secrets in hand.
 struct Outlet {
   bool is_ntfy = false;

@@ -119,8 +119,17 @@ std::optional<Denial> LocalSession::spend(const Request& request, bool counts) c
     if (rate.deep_rule)
       rates.insert(rates.end(), rate.uses(request.query(), request.decision), &rate);
   }
-  return counts ? oversight_->spending.admit(rates, request.body->size())
-                : oversight_->spending.objection(rates, request.body->size());
+  Spending& spending = oversight_->spending;
+  const std::size_t size = request.body->size();
+  // Messages are taken in their order, so the next would wait for this one anyway.
+  for (const auto deadline = net::Clock::now() + Spending::lease_patience;;) {
+    auto refusal = counts ? spending.admit(rates, size) : spending.objection(rates, size);
+    if (!Spending::awaits_lease(refusal) || net::Clock::now() >= deadline) return refusal;
+    const auto leased = std::make_shared<std::promise<bool>>();
+    const auto word = leased->get_future();
+    spending.when_leased([leased](bool value) { leased->set_value(value); });
+    word.wait_for(deadline - net::Clock::now());
+  }
 }
 
 void LocalSession::from_client(std::string_view line, bool is_whole) {

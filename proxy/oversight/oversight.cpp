@@ -15,11 +15,12 @@ Denial operators_halt(KillSwitch::Degree degree) {
 }  // namespace
 
 Oversight::Oversight(const std::string& agent, const Path& state, bool is_served,
-                     std::shared_ptr<Newsdesk> newsdesk)
+                     std::shared_ptr<Newsdesk> newsdesk, std::shared_ptr<FleetLink> fleet_link)
     : state_folder(state),
       halt_file(is_served ? limits_folder(state_folder, agent) / "halted" : Path()),
       news(std::move(newsdesk)),
-      spending(agent, state_folder, is_served, *news, kill_switch),
+      fleet(std::move(fleet_link)),
+      spending(agent, state_folder, is_served, *news, kill_switch, fleet),
       approvals(agent, *news) {
   if (!is_served || (::access(halt_file.c_str(), F_OK) != 0 && errno == ENOENT)) return;
   const auto text = read_file(halt_file, 4096);
@@ -34,6 +35,17 @@ Status Oversight::halt(KillSwitch::Degree degree) {
   if (kill_switch.degree() == KillSwitch::Degree::killed) degree = KillSwitch::Degree::killed;
   EGRET_TRY(make_private_folder(halt_file.parent_path()));
   return replace_file(halt_file, fmt::format("{}{}\n", halt_text, operators_halt(degree).reason));
+}
+
+void Oversight::halt_for_fleet(KillSwitch::Degree degree) {
+  is_halted_by_fleet = true;
+  kill_switch.set(degree, operators_halt(degree));
+}
+
+// A run that was halted is on its way out. A halt that cannot be lifted stays.
+void Oversight::release_for_fleet() {
+  is_halted_by_fleet = false;
+  if (!halt_file.empty()) std::ignore = resume();
 }
 
 Status Oversight::resume() {

@@ -8,6 +8,9 @@ namespace egret::proxy {
 namespace {
 
 using policy::Measure;
+using CountUse = Counts::Use;
+
+constexpr std::string_view no_lease_yet = "the fleet has not leased any of its limits in time";
 
 std::string count_name_of(const policy::Rate& rate) {
   return "rate-" + sha256(rate.subject + "\n" + rate.cap.text).hex().substr(0, 16);
@@ -16,22 +19,21 @@ std::string count_name_of(const policy::Rate& rate) {
 }  // namespace
 
 Spending::Spending(std::string agent, const Path& state_folder, bool is_served, Newsdesk& news,
-                   KillSwitch& kill_switch)
+                   KillSwitch& kill_switch, std::shared_ptr<FleetLink> fleet)
     : agent_(std::move(agent)),
       is_served_(is_served),
       news_(news),
       kill_switch_(kill_switch),
-      counts_(state_folder, agent_, is_served) {}
+      counts_(state_folder, agent_, is_served, std::move(fleet)) {}
 
 Status Spending::check(const policy::Policy& policy) {
   const std::scoped_lock lock(mutex_);
-  const auto rewrite = [](Window&) { return true; };
   for (const Measure measure : policy::measures) {
     for (const policy::Cap& cap : policy.limits.caps_on(measure))
-      EGRET_TRY(counts_.visit(name_of(measure), cap, rewrite));
+      EGRET_TRY(counts_.use(name_of(measure), cap, 0, CountUse::charge));
   }
   for (const policy::Rate& rate : policy.rates)
-    EGRET_TRY(counts_.visit(count_name_of(rate), rate.cap, rewrite));
+    EGRET_TRY(counts_.use(count_name_of(rate), rate.cap, 0, CountUse::charge));
   return {};
 }
 
@@ -61,14 +63,44 @@ Spending::Refusal Spending::admit(Rates rates, std::uint64_t upload) {
   return take(Measure::upload, upload);
 }
 
+bool Spending::awaits_lease(const Refusal& refusal) {
+  return refusal && refusal->detail == no_lease_yet;
+}
+
+void Spending::when_leased(std::function<void(bool)> wake) {
+  const std::scoped_lock lock(mutex_);
+  waiters_.push_back(std::move(wake));
+  if (!counts_.has_waiting_slice()) wake_all();
+}
+
+std::vector<Slice::Claim> Spending::lease_claims(Slice::Occasion occasion) {
+  const std::scoped_lock lock(mutex_);
+  return counts_.claims(occasion);
+}
+
+void Spending::take_lease(const Slice::Claim& claim, const Slice::Grant& grant) {
+  const std::scoped_lock lock(mutex_);
+  counts_.take(claim, grant);
+  wake_all();
+}
+
+void Spending::wake_waiters() {
+  const std::scoped_lock lock(mutex_);
+  wake_all();
+}
+
+void Spending::wake_all() {
+  for (const auto& wake : std::exchange(waiters_, {})) wake(true);
+}
+
 Spending::Refusal Spending::admit_upload(std::uint64_t size) {
   const std::scoped_lock lock(mutex_);
-  return take(Measure::upload, size);
+  return take(Measure::upload, size, Counts::Patience::cannot_wait);
 }
 
 Spending::Refusal Spending::objection_to_model_use() {
   const std::scoped_lock lock(mutex_);
-  return test_model_use();
+  return test_model_use(Counts::Patience::cannot_wait);
 }
 
 void Spending::add_usage(std::uint64_t tokens, std::uint64_t cost) {
@@ -97,10 +129,8 @@ std::vector<Spending::Reading> Spending::readings() {
   std::vector<Reading> all;
   for (const Measure measure : policy::measures) {
     for (const policy::Cap& cap : limits_->caps_on(measure)) {
-      static_cast<void>(counts_.visit(name_of(measure), cap, [&](Window& window) {
-        all.push_back({measure, cap, window.total()});
-        return false;
-      }));
+      if (const auto look = counts_.use(name_of(measure), cap, 0, CountUse::test))
+        all.push_back({measure, cap, look->total});
     }
   }
   return all;
@@ -111,62 +141,48 @@ Spending::Refusal Spending::test_all(Rates rates, std::uint64_t upload) {
   for (const policy::Rate* rate : rates) {
     if (auto refusal = test_rate(*rate, false)) return refusal;
   }
-  if (auto refusal = test_model_use()) return refusal;
+  if (auto refusal = test_model_use(Counts::Patience::waits)) return refusal;
   if (auto refusal = test(Measure::requests, 1)) return refusal;
   return test(Measure::upload, upload);
 }
 
-Spending::Refusal Spending::test_model_use() {
+Spending::Refusal Spending::test_model_use(Counts::Patience patience) {
   if (auto refusal = pay_debts()) return refusal;
-  if (auto refusal = test(Measure::tokens, 1)) return refusal;
-  return test(Measure::cost, 1);
+  if (auto refusal = test(Measure::tokens, 1, patience)) return refusal;
+  return test(Measure::cost, 1, patience);
 }
 
-Spending::Refusal Spending::test(Measure measure, std::uint64_t amount) {
+Spending::Refusal Spending::test(Measure measure, std::uint64_t amount, Counts::Patience patience) {
   if (amount == 0) return std::nullopt;
   for (const policy::Cap& cap : limits_->caps_on(measure)) {
-    Window seen;
-    const Status read = counts_.visit(name_of(measure), cap, [&seen](Window& window) {
-      seen = window;
-      return false;
-    });
-    if (!read) return unavailable(read.error());
-    if (auto refusal = refusal_at(seen, measure, cap, amount)) return refusal;
+    const auto look = counts_.use(name_of(measure), cap, amount, CountUse::test, patience);
+    if (!look) return unavailable(look.error());
+    if (auto refusal = refusal_at(*look, measure, cap)) return refusal;
   }
   return std::nullopt;
 }
 
-Spending::Refusal Spending::take(Measure measure, std::uint64_t amount) {
+Spending::Refusal Spending::take(Measure measure, std::uint64_t amount, Counts::Patience patience) {
   if (amount == 0) return std::nullopt;
   for (const policy::Cap& cap : limits_->caps_on(measure)) {
-    Window before;
-    const Status kept = counts_.visit(name_of(measure), cap, [&](Window& window) {
-      before = window;
-      window.add(amount);
-      return before.has_room(amount, cap);
-    });
-    if (!kept) return unavailable(kept.error());
-    if (auto refusal = refusal_at(before, measure, cap, amount)) return refusal;
-    warn_if_near(measure, cap, before.total(), before.total() + amount);
+    const auto look = counts_.use(name_of(measure), cap, amount, CountUse::take, patience);
+    if (!look) return unavailable(look.error());
+    if (auto refusal = refusal_at(*look, measure, cap)) return refusal;
+    warn_if_near(measure, cap, look->total, look->total + amount);
   }
   return std::nullopt;
 }
 
 Spending::Refusal Spending::test_rate(const policy::Rate& rate, bool counts) {
-  Refusal refusal;
-  const Status kept = counts_.visit(count_name_of(rate), rate.cap, [&](Window& window) {
-    if (window.has_room(1, rate.cap)) {
-      window.add(1);
-      return counts;
-    }
-    refusal = {.reason = "limit",
-               .detail = fmt::format("\"{}\" has a rate of {}", rate.subject, rate.cap.text),
-               .status = 429,
-               .rule = rate.subject,
-               .retry_after = window.wait_for_room(1, rate.cap)};
-    return false;
-  });
-  return kept ? refusal : unavailable(kept.error());
+  const auto look =
+      counts_.use(count_name_of(rate), rate.cap, 1, counts ? CountUse::take : CountUse::test);
+  if (!look) return unavailable(look.error());
+  if (look->has_room) return std::nullopt;
+  return Denial{.reason = "limit",
+                .detail = fmt::format("\"{}\" has a rate of {}", rate.subject, rate.cap.text),
+                .status = 429,
+                .rule = rate.subject,
+                .retry_after = look->wait};
 }
 
 Spending::Refusal Spending::pay_debts() {
@@ -176,34 +192,27 @@ Spending::Refusal Spending::pay_debts() {
     const auto cap = std::ranges::find(caps, period, &policy::Cap::period);
     if (cap == caps.end()) debt = 0;
     if (debt == 0) continue;
-    std::uint64_t before = 0;
-    std::uint64_t after = 0;
-    const Status kept = counts_.visit(name_of(measure), *cap, [&, amount = debt](Window& window) {
-      before = window.total();
-      window.add(amount);
-      after = window.total();
-      return true;
-    });
-    if (!kept) return unavailable(kept.error());
-    debt = 0;
-    warn_if_near(measure, *cap, before, after);
+    const auto look = counts_.use(name_of(measure), *cap, debt, CountUse::charge);
+    if (!look) return unavailable(look.error());
+    const std::uint64_t after = sum_or_most(look->total, std::exchange(debt, 0));
+    warn_if_near(measure, *cap, look->total, after);
     if (after > cap->amount) breach(name_of(measure), *cap, amount_text(measure, after));
   }
   return std::nullopt;
 }
 
-Spending::Refusal Spending::refusal_at(const Window& window, Measure measure,
-                                       const policy::Cap& cap, std::uint64_t amount) {
-  if (window.has_room(amount, cap)) return std::nullopt;
-  Denial denial = breach(name_of(measure), cap, amount_text(measure, window.total()));
-  if (kill_switch_.degree() != KillSwitch::Degree::killed)
-    denial.retry_after = window.wait_for_room(amount, cap);
+Spending::Refusal Spending::refusal_at(const Counts::Look& look, Measure measure,
+                                       const policy::Cap& cap) {
+  if (look.has_room) return std::nullopt;
+  Denial denial = breach(name_of(measure), cap, amount_text(measure, look.total));
+  if (kill_switch_.degree() != KillSwitch::Degree::killed) denial.retry_after = look.wait;
   return denial;
 }
 
+// Another gateway of a fleet may have passed the mark without knowing.
 void Spending::warn_if_near(Measure measure, const policy::Cap& cap, std::uint64_t before,
                             std::uint64_t after) {
-  if (before < cap.warning_mark() && after >= cap.warning_mark())
+  if (after >= cap.warning_mark() && (before < cap.warning_mark() || counts_.is_leased(cap)))
     warn(name_of(measure), cap, amount_text(measure, after));
 }
 
@@ -224,6 +233,8 @@ Denial Spending::breach(std::string_view name, const policy::Cap& cap, std::stri
 
 // The cause names the operator's files, so it is for the log and not for the agent.
 Denial Spending::unavailable(const Error& cause) {
+  if (cause.code == Counts::awaits_lease)
+    return {"limit_unavailable", std::string(no_lease_yet), 503};
   const policy::Cap once_a_minute{.period = std::chrono::minutes(1)};
   if (is_news("unavailable", once_a_minute))
     report(News::Kind::limit, "", {}, "", "unavailable", "requests are refused: " + cause.message);

@@ -24,9 +24,9 @@ class Spending {
   };
 
   // An agent of `serve` is never killed, and all its counts last. `news` and `kill_switch` must
-  // outlive this.
+  // outlive this. `fleet` may be null.
   Spending(std::string agent, const Path& state_folder, bool is_served, Newsdesk& news,
-           KillSwitch& kill_switch);
+           KillSwitch& kill_switch, std::shared_ptr<FleetLink> fleet);
 
   // Whether the counts that `policy` needs can be kept.
   Status check(const policy::Policy& policy);
@@ -38,6 +38,17 @@ class Spending {
   using Rates = std::span<const policy::Rate* const>;
   std::optional<Denial> objection(Rates rates, std::uint64_t upload);
   std::optional<Denial> admit(Rates rates, std::uint64_t upload);
+
+  // In a fleet, their refusal may only mean that a lease has been asked for. `wake` is then called
+  // once, on any thread, when it is worth trying again.
+  static constexpr std::chrono::seconds lease_patience{3};
+  static bool awaits_lease(const std::optional<Denial>& refusal);
+  void when_leased(std::function<void(bool)> wake);
+
+  // For the fleet's thread.
+  std::vector<Slice::Claim> lease_claims(Slice::Occasion occasion);
+  void take_lease(const Slice::Claim& claim, const Slice::Grant& grant);
+  void wake_waiters();
 
   // For more of a body whose length was not known.
   std::optional<Denial> admit_upload(std::uint64_t size);
@@ -58,13 +69,15 @@ class Spending {
   using Refusal = std::optional<Denial>;
 
   Refusal test_all(Rates rates, std::uint64_t upload);
-  Refusal test_model_use();
-  Refusal test(policy::Measure measure, std::uint64_t amount);
+  Refusal test_model_use(Counts::Patience patience);
+  Refusal test(policy::Measure measure, std::uint64_t amount,
+               Counts::Patience patience = Counts::Patience::waits);
   Refusal test_rate(const policy::Rate& rate, bool counts);
-  Refusal take(policy::Measure measure, std::uint64_t amount);
+  Refusal take(policy::Measure measure, std::uint64_t amount,
+               Counts::Patience patience = Counts::Patience::waits);
   Refusal pay_debts();
-  Refusal refusal_at(const Window& window, policy::Measure measure, const policy::Cap& cap,
-                     std::uint64_t amount);
+  void wake_all();
+  Refusal refusal_at(const Counts::Look& look, policy::Measure measure, const policy::Cap& cap);
   void warn_if_near(policy::Measure measure, const policy::Cap& cap, std::uint64_t before,
                     std::uint64_t after);
   void warn(std::string_view name, const policy::Cap& cap, const std::string& used);
@@ -85,6 +98,7 @@ class Spending {
   // Usage that is yet to be written, by the measure and the period of its count.
   std::map<std::pair<policy::Measure, std::chrono::seconds>, std::uint64_t> debts_;
   std::map<std::string, Window::Time> reported_;
+  std::vector<std::function<void(bool)>> waiters_;
 };
 
 }  // namespace egret::proxy

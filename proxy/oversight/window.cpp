@@ -9,10 +9,6 @@ namespace {
 
 constexpr std::string_view count_heading = "egret-count 1";
 
-std::uint64_t sum_or_most(std::uint64_t left, std::uint64_t right) {
-  return left + std::min(right, UINT64_MAX - left);
-}
-
 }  // namespace
 
 Window::Time Window::now() {

@@ -1,6 +1,7 @@
 // What has been used of a limit. No I/O.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -11,6 +12,10 @@
 #include "policy/limits.h"
 
 namespace egret::proxy {
+
+inline std::uint64_t sum_or_most(std::uint64_t left, std::uint64_t right) {
+  return left + std::min(right, UINT64_MAX - left);
+}
 
 // A sum over the latest period, in bounded space. Amounts that come within a sixtieth of the period
 // share a slot, and leave when the last of them does. So nothing leaves early, and no stretch of

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "net/mailbox.h"
+#include "net/wait.h"
 #include "proxy/agent.h"
 
 namespace egret::proxy {
@@ -48,8 +50,18 @@ net::Task<std::optional<Denial>> Allowance::wait(Request& request, Journal& /*jo
   Spending& spending = request.agent->oversight->spending;
   const auto rates = rates_for(request);
   const std::uint64_t size = known_upload_size(request).value_or(0);
-  co_return post_ == Post::after_approval ? spending.admit(rates, size)
-                                          : spending.objection(rates, size);
+  const auto attempt = [&] {
+    return post_ == Post::after_approval ? spending.admit(rates, size)
+                                         : spending.objection(rates, size);
+  };
+  auto refusal = attempt();
+  for (const net::Time deadline = net::Clock::now() + Spending::lease_patience;
+       Spending::awaits_lease(refusal) && net::Clock::now() < deadline; refusal = attempt()) {
+    net::Mailbox<bool> mailbox;
+    spending.when_leased(mailbox.sender());
+    co_await net::within(deadline - net::Clock::now(), mailbox.receive());
+  }
+  co_return refusal;
 }
 
 std::unique_ptr<BodyFilter> Allowance::watch_upload(const Request& request,

@@ -112,7 +112,7 @@ std::optional<Denial> AwsSigning::inspect(Request& request) const {
 
   request.carry(credential);
   if (auto denial = objection_to_scope(signature, credential.spec)) return denial;
-  if (auto denial = objection_to_use(credential)) return denial;
+  if (auto denial = objection_to_use(request, credential)) return denial;
   if (request.signature || (!request.body && must_read_body(head, signature))) return std::nullopt;
 
   const std::string_view body = request.body ? *request.body : std::string_view();

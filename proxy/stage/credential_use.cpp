@@ -49,13 +49,20 @@ std::optional<Denial> objection_to_token(const Request& request, const PhantomIn
                 "its token does not allow it; `egret token inspect` shows what does"};
 }
 
-std::optional<Denial> objection_to_use(const vault::Credential& credential) {
+std::optional<Denial> objection_to_use(const Request& request,
+                                       const vault::Credential& credential) {
   const std::string& name = credential.spec.name;
   if (credential.revoked) {
     return Denial{"credential_revoked",
                   fmt::format("the operator has revoked {} for this run", name)};
   }
   if (credential.fault) return credential_unavailable(name);
+  if (const auto& fleet = request.agent->oversight->fleet; fleet && !fleet->is_fresh()) {
+    return Denial{
+        "fleet_unavailable",
+        fmt::format("the gateway has lost touch with its fleet, which may have revoked {}", name),
+        503};
+  }
   return std::nullopt;
 }
 

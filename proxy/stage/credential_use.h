@@ -16,6 +16,6 @@ bool may_carry(const Request& request, const vault::Credential& credential);
 std::optional<Denial> objection_to_token(const Request& request, const PhantomIndex::Match& match);
 
 // Nothing unless it has been revoked for this run, or its source has failed.
-std::optional<Denial> objection_to_use(const vault::Credential& credential);
+std::optional<Denial> objection_to_use(const Request& request, const vault::Credential& credential);
 
 }  // namespace egret::proxy

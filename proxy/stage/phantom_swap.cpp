@@ -113,7 +113,7 @@ std::optional<Denial> PhantomSwap::inspect(Request& request) const {
   for (const Match& match : matches_in_form(request)) note(match, true);
 
   for (const vault::Credential* credential : request.credentials) {
-    if (!denial) denial = objection_to_use(*credential);
+    if (!denial) denial = objection_to_use(request, *credential);
   }
   return denial;
 }

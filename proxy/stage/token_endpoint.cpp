@@ -130,7 +130,7 @@ std::optional<Denial> TokenEndpoint::inspect(Request& request) const {
     request.deputy = this;
     if (renewed == nullptr) return std::nullopt;
     request.carry(*renewed);
-    return objection_to_use(*renewed);
+    return objection_to_use(request, *renewed);
   }
   const auto guard = std::ranges::find_if(
       candidates, [](const Credential* candidate) { return !candidate->spec.allows_foreign; });

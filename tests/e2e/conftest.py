@@ -11,7 +11,7 @@ from harness.origin import Origin
 from harness.served import Served
 from harness.terminal import Terminal
 
-pytest_plugins = ["harness.engine", "harness.matrix", "harness.environments"]
+pytest_plugins = ["harness.engine", "harness.matrix", "harness.fleet", "harness.environments"]
 
 
 def pytest_addoption(parser):

@@ -55,6 +55,14 @@ def refreshing(egret, origin):
     return egret
 
 
+def test_a_refresh_token_must_be_where_its_successor_can_go(egret):
+    settings = "type: oauth2, grant: refresh_token, token_url: 'https://a.test/', source: 'env:A'"
+    policy = f"version: 1\ncredentials: {{API: {{hosts: a.test, {settings}}}}}\n"
+    for fleet, said in [("", "must be in the vault"), ("fleet: {postgres: 'env:B'}", "`key_file`")]:
+        egret.policy.write_text(policy + fleet)
+        assert said in egret("validate", status=2).stderr
+
+
 def call_api(run, token=None):
     return run.get("/api", headers={"Authorization": f"Bearer {token or run.env['API']}"})
 

@@ -102,7 +102,7 @@ def test_a_policy_that_cannot_be_read_says_why(egret, make, message):
         ("allow: " + "[" * 100 + "]" * 100, 2, "limit of 32 levels"),
         ("mode: strict", 2, "enforce"),
         ("mode: watch", 2, "observe"),
-        ("fleet: {postgres: 'env:URL'}", 2, "does not support"),
+        ("fleet: {postgres: 'postgresql://u:p@db/x'}", 2, "with a password"),
         ("limits: {max_request: 5}", 2, 'did you mean "max_requests"?'),
         ("limits:\n  max_requests: lots", 3, "is not a count"),
         ("limits:\n  max_requests: 5/fortnight", 3, "is not a period"),

@@ -41,6 +41,7 @@ PLACES = {
     "commands": ["commands: {@}"],
     "service": ["sandbox: {services: {a: {@}}}"],
     "build": ["sandbox: {build: {@}}"],
+    "fleet": ["fleet: {@}"],
     "moved_path": ["sandbox: {read: [{@}]}"],
     "upstream": ["upstream: {@}"],
     "test": ["tests: [{@}]"],
@@ -72,6 +73,7 @@ sandbox: {read: [a, {from: /a, to: /b}], env: {A: 1}, publish: 3000, host_ports:
 commands: {preset: cautious, ask: git push, deny: [rm -r /, [psql, -c, 'DROP *']], log: true}
 sandbox: {workspace_mode: review, services: {redis: , db: {preset: postgres, port: 1}, a: {run: b}}}
 sandbox: {runtime: [python:3.12, node], build: {run: [a, b], allow: [preset:npm], inputs: x}}
+fleet: {postgres: 'env:DATABASE_URL', key_file: fleet.key, max_silence: 1m}
 {audit: {sync: always, rotate: 1MiB}, upstream: {proxy: none, allow_cidrs: 10.0.0.0/8}}
 tests: [{allow: GET https://a.test/}, {deny: POST a.test, name: n, reason: no_rule, body: {a: 1}}]
 tests: [{deny: POST a.test/mcp, tool: t, arguments: {a: [1]}, headers: {X-A: b}}]
@@ -81,7 +83,7 @@ BAD = """
 version: 2
 version:
 nonsense: 1
-fleet: {postgres: x}
+fleet: {key_file: x}
 mode: audit
 name: [a]
 include: [{path: a}]

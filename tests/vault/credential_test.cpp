@@ -98,7 +98,7 @@ TEST(CredentialsSection, AMistakeInATypesOwnKeysGetsItsFix) {
       {"type: oauth2, token_url: 'http://a.test/t'", "only over verified TLS"},
       {oauth + "client_id: a", "needs `grant`"},
       {oauth + "grant: client_credentials", "needs `client_id`"},
-      {oauth + "grant: refresh_token, source: 'env:A'", "must be in the vault"},
+
       {"type: github-app, app_id: 1, installation_id: ../2", "the number that ends"},
       {"files: {/etc/passwd: '${KEY}'}", "in the agent's HOME"},
       {"files: {~/a/../../b: '${KEY}'}", "in the agent's HOME"},

@@ -4,6 +4,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "vault/mint/minting.h"
+#include "vault/store.h"
 
 namespace egret::vault {
 namespace {
@@ -63,19 +64,19 @@ std::string Session::binding_of(std::string_view token) const {
 }
 
 // What is unsaved is dropped if the operator has replaced the entry meanwhile.
-Result<std::optional<Secret>> SessionMemory::settle(SharedVault& vault, const std::string& name) {
+Result<std::optional<Secret>> SessionMemory::settle(SessionTurn& turn, const std::string& name) {
   const std::scoped_lock lock(mutex);
-  EGRET_ASSIGN(auto token, vault.find(name));
+  EGRET_ASSIGN(auto token, turn.find(name));
   if (!unsaved.empty() && (token ? token->reveal() : "") == spent.reveal()) {
-    EGRET_TRY(vault.put_all(unsaved));
+    EGRET_TRY(turn.put_all(unsaved));
     token = Secret(unsaved.at(name).reveal());
   }
   unsaved.clear();
   return token;
 }
 
-Result<Session::Record> Session::read_record(std::string_view token) const {
-  EGRET_ASSIGN(const auto text, vault_->find(session_entry(spec_.name)));
+Result<Session::Record> Session::read_record(SessionTurn& turn, std::string_view token) const {
+  EGRET_ASSIGN(const auto text, turn.find(session_entry(spec_.name)));
   const auto stored = text ? config::parse_secret_object(text->reveal()) : std::nullopt;
   if (stored && config::number_in(*stored, "version").value_or(0) > session_version) {
     return error("its session was stored by a newer version of egret; upgrade egret");
@@ -88,7 +89,7 @@ Result<Session::Record> Session::read_record(std::string_view token) const {
 }
 
 // An answer may leave out a token that stays as it was.
-Status Session::save(Grant& grant, Record record, std::string_view spent) const {
+Status Session::save(SessionTurn& turn, Grant& grant, Record record, std::string_view spent) const {
   auto answer = config::parse_secret_object(grant.details.reveal()).value();
   for (const std::string_view name : {"refresh_token", "id_token"}) {
     const std::string_view earlier = config::text_in(record.answer, name);
@@ -119,21 +120,21 @@ Status Session::save(Grant& grant, Record record, std::string_view spent) const 
   memory_->unsaved[session_entry(spec_.name)] =
       Secret::locked(config::serialise_secret(stored).reveal());
   // Once the turn is over, another process could spend the old token again.
-  Status written = vault_->put_all(memory_->unsaved);
+  Status written = turn.put_all(memory_->unsaved);
   for (int tries = 1; !written && tries < store_tries; ++tries) {
     std::this_thread::sleep_for(std::chrono::seconds(1));
-    written = vault_->put_all(memory_->unsaved);
+    written = turn.put_all(memory_->unsaved);
   }
   if (written) memory_->unsaved.clear();
   return written;
 }
 
 Result<Grant> Session::renew(const Grant* refused) const {
-  EGRET_ASSIGN(const auto turn, vault_->take_turn(spec_.name));
-  EGRET_ASSIGN(const auto token, memory_->settle(*vault_, spec_.name));
+  EGRET_ASSIGN(const auto turn, store_());
+  EGRET_ASSIGN(const auto token, memory_->settle(*turn, spec_.name));
   const std::string advice = fmt::format("log in with `egret run --login {}`", spec_.name);
   if (!token) return error("it has no refresh token; {}", advice);
-  EGRET_ASSIGN(Record record, read_record(token->reveal()));
+  EGRET_ASSIGN(Record record, read_record(*turn, token->reveal()));
 
   Grant stored = record.grant();
   if (!stored[Role::main].empty() && stored[Role::refresh_token].empty()) {
@@ -160,19 +161,20 @@ Result<Grant> Session::renew(const Grant* refused) const {
                    std::move(request), settings,
                    client_secret_.empty() ? learnt("secret") : client_secret_.reveal(), web_));
   record.answer["refresh_token"] = token->reveal();
-  EGRET_TRY(save(grant, std::move(record), token->reveal()));
+  EGRET_TRY(save(*turn, grant, std::move(record), token->reveal()));
   return grant;
 }
 
 Result<Session::LoginAnswer> Session::log_in(const WebRequest& request) const {
-  EGRET_ASSIGN(const auto turn, vault_->take_turn(spec_.name));
+  EGRET_ASSIGN(const auto turn, store_());
   if (!may_log_in()) return error("it has been logged in to already");
-  EGRET_ASSIGN(const auto earlier, memory_->settle(*vault_, spec_.name));
+  EGRET_ASSIGN(const auto earlier, memory_->settle(*turn, spec_.name));
   EGRET_ASSIGN(WebResponse response, web_(request));
   auto grant = grant_in(response, request.url);
   LoginAnswer answer{std::make_shared<const WebResponse>(std::move(response))};
   if (!grant) return answer;
-  EGRET_TRY(save(*grant, {.client = client_behind(request)}, earlier ? earlier->reveal() : ""));
+  EGRET_TRY(
+      save(*turn, *grant, {.client = client_behind(request)}, earlier ? earlier->reveal() : ""));
   memory_->may_log_in = false;
   answer.grant = std::make_shared<const Grant>(std::move(*grant));
   return answer;

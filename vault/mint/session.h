@@ -1,5 +1,6 @@
 // A credential that lives on a refresh token. The vault's entry NAME holds that token, and
-// NAME.session what its last use gave, so that every process shares one access token.
+// NAME.session what its last use gave, so that every process shares one access token. In a fleet,
+// the database holds both.
 #pragma once
 
 #include <atomic>
@@ -9,7 +10,7 @@
 
 #include "vault/errands.h"
 #include "vault/lease.h"
-#include "vault/shared_vault.h"
+#include "vault/session_store.h"
 #include "vault/spec.h"
 
 namespace egret::vault {
@@ -24,18 +25,20 @@ struct SessionMemory {
   std::map<std::string, Secret> unsaved;
   Secret spent;
 
-  // The vault's entry `name`, once anything unsaved is there. Call it in that entry's turn.
-  Result<std::optional<Secret>> settle(SharedVault& vault, const std::string& name);
+  SessionStore store;  // The latest, for a last try.
+
+  // The entry `name`, once anything unsaved is there.
+  Result<std::optional<Secret>> settle(SessionTurn& turn, const std::string& name);
 };
 
 // Its calls block, and may come from any thread.
 class Session {
  public:
-  Session(CredentialSpec spec, Secret client_secret, std::shared_ptr<SharedVault> vault, Web web,
+  Session(CredentialSpec spec, Secret client_secret, SessionStore store, Web web,
           std::shared_ptr<SessionMemory> memory)
       : spec_(std::move(spec)),
         client_secret_(std::move(client_secret)),
-        vault_(std::move(vault)),
+        store_(std::move(store)),
         web_(std::move(web)),
         memory_(std::move(memory)) {}
 
@@ -56,13 +59,13 @@ class Session {
  private:
   struct Record;
 
-  Result<Record> read_record(std::string_view token) const;
-  Status save(Grant& grant, Record record, std::string_view spent) const;
+  Result<Record> read_record(SessionTurn& turn, std::string_view token) const;
+  Status save(SessionTurn& turn, Grant& grant, Record record, std::string_view spent) const;
   std::string binding_of(std::string_view token) const;
 
   const CredentialSpec spec_;
   const Secret client_secret_;
-  const std::shared_ptr<SharedVault> vault_;
+  const SessionStore store_;
   const Web web_;
   const std::shared_ptr<SessionMemory> memory_;
 };

@@ -12,8 +12,8 @@ from .egret import PATIENCE
 
 
 class Dashboard:
-    def __init__(self, egret, **options):
-        self.process = egret.start("dashboard", "--listen", "127.0.0.1:0", **options)
+    def __init__(self, egret, *flags, **options):
+        self.process = egret.start("dashboard", "--listen", "127.0.0.1:0", *flags, **options)
         self.url = self.process.stdout.readline().strip()
         assert self.url, self.process.stderr.read()
         parts = urllib.parse.urlsplit(self.url)

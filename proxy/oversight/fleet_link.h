@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+#include "base/fd.h"
+
+namespace egret::proxy {
+
+// How a gateway stands with its fleet's database, as requests see that. Safe on any thread.
+class FleetLink {
+ public:
+  // Since the machine started. Unlike the loops' clock, it runs while the machine sleeps.
+  using Time = std::chrono::milliseconds;
+  static Time now();
+
+  FleetLink();
+
+  // Whether the last news is recent enough to use credentials and leases by.
+  bool is_fresh() const { return now() < fresh_until_.load(); }
+
+  // Grows whenever the news has been stale. A lease from before that has lapsed.
+  std::uint64_t term() const { return term_; }
+
+  // Whether a lease that is asked for can be expected.
+  bool is_reachable() const { return is_reachable_; }
+
+  // Has the fleet's thread look at the leases: at once, or in a moment.
+  void ring() const;
+  void wish_to_retry() { wishes_to_retry_ = true; }
+
+  // For that thread.
+  const Fd& bell() const { return bell_; }
+  bool take_wish_to_retry() { return wishes_to_retry_.exchange(false); }
+  void set_reachable(bool is_reachable) { is_reachable_ = is_reachable; }
+  void hold_until(Time time) {
+    if (!is_fresh()) ++term_;
+    fresh_until_ = time;
+  }
+
+ private:
+  Fd bell_;
+  std::atomic<Time> fresh_until_{};
+  std::atomic<std::uint64_t> term_ = 0;
+  std::atomic<bool> is_reachable_ = true;
+  std::atomic<bool> wishes_to_retry_ = false;
+};
+
+}  // namespace egret::proxy
