@@ -174,6 +174,7 @@ void Service::publish_readings() {
   proxy::Readings readings{.reloads_applied = agents.reloads_applied(),
                            .reloads_rejected = agents.reloads_rejected(),
                            .last_reload_ok = !agents.has_rejections()};
+  if (agents.member() != nullptr) readings.fleet = agents.member()->link();
   for (const LiveAgents::Entry& entry : agents.entries()) {
     readings.policy_digests[entry.file.agent] = entry.file.digest;
     readings.unavailable_credentials[entry.file.agent] = count_faults(entry.agent->credentials);

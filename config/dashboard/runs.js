@@ -14,13 +14,15 @@ let doomed; // The row that the dialog asks about.
 const keyOf = (row) => `${row.run} ${row.agent}`;
 const titleOf = (row) => row.name ?? row.agent;
 const isOver = (row) => Boolean(row.ended) || row.state === "crashed";
+// Its clients would only turn to another replica.
+const isReplica = (row) => row.kind === "serve" && "host" in row;
 
 function confirmKill(row) {
   fill(dialog.querySelector("h2"), `Kill ${titleOf(row)}?`);
   fill(
     dialog.querySelector("p"),
     row.kind === "serve"
-      ? "Its requests are cut off, and refused until you run egret restart."
+      ? `Its requests are cut off${isReplica(row) ? " on every gateway" : ""}, and refused until you run egret restart.`
       : `Run ${row.run} loses its network, and all its processes end at once.`,
   );
   doomed = row;
@@ -29,7 +31,8 @@ function confirmKill(row) {
 
 async function kill(row) {
   try {
-    await call("DELETE", `agents/${row.run}?${new URLSearchParams({ agent: row.agent })}`);
+    const name = isReplica(row) ? encodeURIComponent(row.agent) : row.run;
+    await call("DELETE", `agents/${name}?${new URLSearchParams({ agent: row.agent })}`);
     notify(`Killed ${titleOf(row)}`);
   } catch (failure) {
     notify(failure.message, true);
@@ -67,6 +70,7 @@ function card(first) {
     const facts = [
       row.name && row.agent,
       `run ${row.run}`,
+      row.host,
       row.backend ?? row.kind,
       row.started && `since ${clock(row.started)}`,
     ];

@@ -127,6 +127,9 @@ void add_state(const Readings& readings, std::string& out) {
   for (const auto& [agent, count] : readings.unavailable_credentials) {
     faults.add({label("agent", agent)}, count);
   }
+  if (!readings.fleet) return;
+  Family(out, "fleet_connected", "gauge", "0 while the fleet's database cannot be reached.")
+      .add({}, int{readings.fleet->is_reachable()});
 }
 
 void add_resources(const Readings& readings, std::string& out) {

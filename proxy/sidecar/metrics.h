@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 
+#include "proxy/oversight/fleet_link.h"
 #include "proxy/pipeline/meter.h"
 #include "proxy/sidecar/process_use.h"
 
@@ -22,6 +24,7 @@ struct Readings {
   std::uint64_t reloads_applied = 0;
   std::uint64_t reloads_rejected = 0;
   bool last_reload_ok = true;
+  std::shared_ptr<const FleetLink> fleet;  // Null for a lone gateway.
 };
 
 // In Prometheus's text format, version 0.0.4.

@@ -221,10 +221,12 @@ def test_one_replica_refreshes_a_token_for_all(fleet, origin):
 
 def test_without_news_credentials_are_refused_and_the_rest_goes_on(fleet):
     fleet.write_policy("deny: [api.example.test/forbidden]", silence="3s")
-    replica = fleet.replica()
+    replica = fleet.replica("--admin", "127.0.0.1:0")
     client = replica.client()
+    assert replica.total("fleet_connected") == 1
     fleet.database.stop()
     replica.await_saying("the fleet's database")
+    assert (replica.total("fleet_connected"), replica.total("ready")) == (0, 1)
     wait_until(lambda: ask(client) == (503, "fleet_unavailable"), "it has had no news for long")
     assert ask(client, "/plain", keyed=False) == OK
     assert ask(client, "/forbidden", keyed=False) == (403, "deny_rule")
