@@ -150,6 +150,7 @@ def test_image_works_on_a_base_with_no_c_library(engine):
     script = """
         stat -c '%u %a' /state /egret/bin/egret
         head -qn1 /var/lib/dpkg/status.d/libc6
+        test -s /egret/licenses/libpq5
         test -s /egret/licenses/libc6 && egret doctor --routes
     """
     said = engine("run", "--rm", "--network=none", "--entrypoint=sh", image, "-ec", script).stdout
@@ -172,6 +173,23 @@ def test_image_alone_serves_clients_that_have_its_env_file(engine, outside, tmp_
         assert engine(*client, *curl, "-x", "127.0.0.1:3128").stdout.startswith("HTTP/1.1 407")
         assert engine(*client, *curl).stdout.startswith("HTTP/1.1 200")
         assert len(outside.requests) == 1
+    finally:
+        engine("rm", "-f", name)
+
+
+def test_image_joins_a_fleet(engine, fleet, tmp_path):
+    (policy := tmp_path / "policy").mkdir()
+    (policy / "agent.yaml").write_text("version: 1\nname: boxed\nfleet: {postgres: 'env:URL'}\n")
+    name = engine.unique("gateway")
+    url = fleet.database.url("gateway").replace("127.0.0.1", "localhost")
+    flags = ("--name", name, "--network=host", "-v", f"{policy}:/policy:ro", "-e", f"URL={url}")
+    serve = ("serve", "-c", "/policy", "--listen", "127.0.0.1:0")
+    engine("run", "-d", *flags, gateway_image(engine), *serve)
+    try:
+        wait_until(lambda: "listening on" in engine("logs", name).stdout, "it listens")
+        wait_until(
+            lambda: [run["agent"] for run in fleet.listing("ps")] == ["boxed"], "the fleet lists it"
+        )
     finally:
         engine("rm", "-f", name)
 

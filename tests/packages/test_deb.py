@@ -16,6 +16,11 @@ def test_lintian_finds_nothing(deb):
     assert "egret:" not in said
 
 
+def test_libpq_is_only_recommended(deb):
+    assert run("dpkg-deb", "--field", deb, "Recommends").strip() == "libpq5"
+    assert "libpq" not in run("dpkg-deb", "--field", deb, "Depends")
+
+
 def test_the_binary_is_hardened(packaged):
     elf = run("readelf", "-Wlhd", "--dyn-syms", packaged / "/usr/bin/egret")
     assert "Position-Independent" in elf
