@@ -1,5 +1,6 @@
 """Builds deploy/Dockerfile, and drives Compose projects made from the files in deploy/."""
 
+import glob
 import itertools
 import json
 import os
@@ -54,7 +55,8 @@ def build(engine, name, **arguments):
 def gateway_image(engine, base="scratch"):
     """The image of deploy/Dockerfile, built once, around the binary under test."""
     name = "egret-gateway:" + base.replace(":", "-")
-    libraries = sorted(libraries_of([BINARY]))
+    libpq = glob.glob("/lib/*/libpq.so.5")
+    libraries = sorted({*libpq, *libraries_of([BINARY, *libpq])})
     builder = engine.image(
         programs=BUILDER_TOOLS,
         paths=[
