@@ -63,8 +63,8 @@ Status prune(const Path& state_folder, const PruneOptions& options, const PruneV
   for (const Prunable& file : files) {
     if (file.ended_at >= before && total <= options.max_size.value_or(UINT64_MAX)) break;
     const std::string chain = PartName::of(file.name).stem;
-    if (damaged_chains.contains(chain) ||
-        options.spared_runs.contains(log.ledger.listings.at(file.name).run))
+    const std::string& run = log.ledger.listings.at(file.name).run;
+    if (damaged_chains.contains(chain) || (options.is_spared && options.is_spared(run, file.name)))
       continue;
     EGRET_ASSIGN(const FileReport checked,
                  check_chain(log.folder / file.name,

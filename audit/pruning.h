@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <set>
+#include <string>
 
 #include "audit/timestamp.h"
 #include "audit/verifier.h"
@@ -15,7 +15,7 @@ struct PruneOptions {
   std::optional<Time> before;             // Files whose last record is older go,
   std::optional<std::uint64_t> max_size;  // and then the oldest, until the chains fit in this.
   bool dry_run = false;
-  std::set<std::string> spared_runs;  // Their files are never due.
+  std::function<bool(const std::string& run, const std::string& file)> is_spared;  // Optional.
 };
 
 // `report` is told of each file that is due, with its size. One that has damage is kept, as

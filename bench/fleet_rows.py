@@ -34,7 +34,7 @@ def cpu_beside_lone(postgres: Postgres, lone: Egret, load: Requests, rounds: int
 
 
 def intake_beside_copy(postgres: Postgres, load: Requests, rounds: int) -> Row:
-    """One real chain is shipped again and again, as if its gateway had died with all of it unsent."""
+    """One real chain is shipped again and again, as if its gateway had died and sent none."""
     lone = Installation(postgres.lab, postgres.binary)
     gateway = Egret(postgres.lab, lone)
     load.send(gateway, 3 * load.requests)
@@ -113,7 +113,8 @@ def crowd(postgres: Postgres) -> Row:
     ).split("|")
     result = (
         f"{cpu / SECONDS:.1%} of a core for {records / SECONDS:,.0f} records a second, and "
-        f"{memory:.1f} MiB for each connection. A kill reached {count} in {float(slowest) * 1e3:.0f} ms"
+        f"{memory:.1f} MiB for each connection. "
+        f"A kill reached {count} in {float(slowest) * 1e3:.0f} ms"
     )
     work = (
         f"The database under {GATEWAYS} gateways, each with {REQUESTS_A_SECOND} requests a second"

@@ -1,13 +1,17 @@
+#include <poll.h>
+
 #include <memory>
 
 #include "audit/pruning.h"
 #include "audit/time_range.h"
 #include "base/byte_size.h"
+#include "base/duration.h"
 #include "base/environment.h"
 #include "base/text.h"
 #include "cli/audit_proof.h"
 #include "cli/audit_verify_text.h"
 #include "cli/console.h"
+#include "cli/stop_signals.h"
 #include "fleet/shipment.h"
 
 namespace egret::cli {
@@ -16,6 +20,7 @@ namespace {
 struct AuditPruneOptions {
   std::optional<std::string> before;
   std::optional<std::string> max_size;
+  std::optional<std::string> every;
   bool dry_run = false;
 };
 
@@ -40,7 +45,7 @@ Result<audit::PruneOptions> pruning_from(const AuditPruneOptions& options) {
 Result<int> prune_log(const AuditPruneOptions& options) {
   EGRET_ASSIGN(audit::PruneOptions pruning, pruning_from(options));
   EGRET_ASSIGN(const Path state, state_folder());
-  pruning.spared_runs = fleet::Shipment::all_unfinished(state);
+  pruning.is_spared = std::bind_front(fleet::Shipment::is_pending, state);
   std::size_t files = 0;
   std::size_t records = 0;
   std::uint64_t bytes = 0;
@@ -62,6 +67,20 @@ Result<int> prune_log(const AuditPruneOptions& options) {
   return kept_damage ? exit_negative : exit_success;
 }
 
+// It outlives a failure, since a pod whose container has ended is not ready.
+Result<int> keep_pruning(const AuditPruneOptions& options) {
+  EGRET_TRY(pruning_from(options));
+  const auto pause = parse_duration(*options.every);
+  if (!pause || *pause < std::chrono::seconds(1) || *pause > std::chrono::hours(24))
+    return error("--every takes a time from 1s to 24h, like 15m");
+  EGRET_ASSIGN(const Fd stop, queue_stop_signals());
+  pollfd stopped{.fd = stop.get(), .events = POLLIN};
+  do {
+    if (const auto pruned = prune_log(options); !pruned) say("{}", pruned.error().message);
+  } while (::poll(&stopped, 1, static_cast<int>(std::chrono::milliseconds(*pause).count())) <= 0);
+  return exit_success;
+}
+
 }  // namespace
 
 Command audit_prune_command() {
@@ -72,8 +91,12 @@ Command audit_prune_command() {
                           "Files that end before this time: 30d, 2026-01-31", "TIME"},
                          {"--max-size", &options->max_size,
                           "The oldest files, until the rest fit in this: 2GiB", "SIZE"},
+                         {"--every", &options->every, "Go on until stopped, with this pause: 15m",
+                          "DURATION"},
                          {"--dry-run", &options->dry_run, "List the files, and delete nothing"}},
-          .run = [options](const Globals&) { return prune_log(*options); }};
+          .run = [options](const Globals&) {
+            return options->every ? keep_pruning(*options) : prune_log(*options);
+          }};
 }
 
 }  // namespace egret::cli

@@ -15,6 +15,7 @@ namespace {
 struct AuditVerifyOptions {
   std::optional<std::string> path;
   std::vector<std::string> keys;
+  std::vector<std::string> fleet_keys;
   std::optional<std::string> head;
   std::shared_ptr<bool> json;
 };
@@ -82,8 +83,14 @@ Result<int> verify_log(const Globals& globals, const AuditVerifyOptions& options
                path ? std::shared_ptr<const FleetAccess>() : FleetAccess::open(globals));
   if (fleet && options.head)
     return error("a head is of one state folder's log, and not of a fleet's");
-  const Status checked =
-      fleet ? fleet->verify(take, expected) : audit::verify(target, take, expected);
+  if (!fleet && !options.fleet_keys.empty())
+    return error("--fleet-key goes with -c and a fleet's policy");
+  EGRET_ASSIGN(const std::string horizon,
+               fleet ? fleet::pruning_horizon(*fleet->headquarters) : std::string());
+  if (!horizon.empty())
+    say("the database's owner has pruned the days before {}", printable(horizon));
+  const Status checked = fleet ? fleet->verify(take, expected, options.fleet_keys)
+                               : audit::verify(target, take, expected);
   progress.wipe();
 
   const bool no_log = totals.files() == 0 && (checked || checked.error().code == ENOENT);
@@ -113,6 +120,8 @@ Command audit_verify_command(const std::shared_ptr<bool>& json) {
       .parameters = {{"PATH", &options->path, "A bundle, a log's folder, or one of its files"},
                      {"--key", &options->keys, "The public key that must have signed, or its file",
                       "KEY"},
+                     {"--fleet-key", &options->fleet_keys, "A key file that the fleet had earlier",
+                      "FILE"},
                      {"--head", &options->head, "What `egret audit head` printed earlier", "FILE"},
                      {"--json", json.get(), "Print one JSON object a line"}},
       .run = [options](const Globals& globals) { return verify_log(globals, *options); }};

@@ -7,23 +7,20 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/console.h"
-#include "cli/fleet/access.h"
 #include "cli/keyring.h"
 #include "vault/token_book.h"
 
 namespace egret::cli {
 namespace {
 
-Result<std::string_view> standing_of(const vault::Token& token, const FleetAccess* fleet) {
+Result<std::string_view> standing_of(const vault::Token& token, const std::optional<Path>& key_file,
+                                     const std::set<std::string>& revoked_in_fleet) {
   const auto state = state_folder();
-  const std::optional<Path> key_file = fleet != nullptr ? fleet->key_file : std::nullopt;
   if (!state || ::access(key_file.value_or(*state / "phantom.key").c_str(), R_OK) != 0)
     return "unverified";
   EGRET_ASSIGN(const Keyring keys, Keyring::open(*state, key_file));
   EGRET_ASSIGN(const Secret key, keys.root_key());
-  EGRET_ASSIGN(const auto orders,
-               fleet != nullptr ? fleet->headquarters->standing_orders() : fleet::StandingOrders());
-  const vault::TokenBook book(*state, key, orders.tokens);
+  const vault::TokenBook book(*state, key, revoked_in_fleet);
   if (book.fault()) return *book.fault();
   if (!token.identity().hint.empty()) {
     return book.revokes_any(std::vector{token.fingerprint()}) ? "revoked" : "unverified";
@@ -50,10 +47,11 @@ std::string limit_text(vault::Moment moment) {
 
 }  // namespace
 
-Result<TokenReport> TokenReport::on(const vault::Token& token, const FleetAccess* fleet) {
+Result<TokenReport> TokenReport::on(const vault::Token& token, const std::optional<Path>& key_file,
+                                    const std::set<std::string>& revoked_in_fleet) {
   TokenReport report{token.identity()};
   EGRET_ASSIGN(report.scope, token.scope());
-  EGRET_ASSIGN(report.status, standing_of(token, fleet));
+  EGRET_ASSIGN(report.status, standing_of(token, key_file, revoked_in_fleet));
   if (!report.is_usable()) return report;
   if (vault::moment_now() < report.scope.not_before) report.status = "not_yet_valid";
   if (vault::moment_now() >= report.scope.expires) report.status = "expired";

@@ -45,6 +45,7 @@ Error refusal_in(const PGresult* result) {
   const std::string_view state = field(PG_DIAG_SQLSTATE);
   return {"the fleet's database says: " + as_one_line(field(PG_DIAG_MESSAGE_PRIMARY)),
           state == "42501"           ? Database::forbidden
+          : state == "55P03"         ? Database::busy
           : state.starts_with("22")  ? Database::bad_data
           : state.starts_with("57P") ? Database::lost
                                      : 0};

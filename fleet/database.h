@@ -47,6 +47,7 @@ class Database {
   static constexpr int lost = ENOTCONN;
   static constexpr int forbidden = EACCES;
   static constexpr int bad_data = EILSEQ;
+  static constexpr int busy = EBUSY;  // Another holds a lock.
 
   static constexpr std::chrono::seconds usual_patience{5};
 

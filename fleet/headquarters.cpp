@@ -171,20 +171,18 @@ Result<Headquarters::Reach> Headquarters::order_all(const std::vector<Message>& 
         concerned.insert(gateway.run.id);
     }
   }
-  // One that is silent has stopped using credentials by itself, and is not waited for.
   Reach reach;
   const auto have_obeyed = [&]() -> Result<bool> {
     EGRET_ASSIGN(const Rows behind, ask("SELECT run, silent FROM egret.runs "
                                         "WHERE ended IS NULL AND obeyed < $1",
                                         {last}));
     reach.unheard.clear();
-    bool is_final = true;
     for (int row = 0; row < behind.size(); ++row) {
-      if (!concerned.contains(std::string(behind.text(row, 0)))) continue;
-      reach.unheard.emplace_back(behind.text(row, 0));
-      is_final = is_final && behind.flag(row, 1);
+      const std::string run(behind.text(row, 0));
+      if (behind.flag(row, 1)) reach.silent += concerned.erase(run);
+      if (concerned.contains(run)) reach.unheard.push_back(run);
     }
-    return is_final;
+    return reach.unheard.empty();
   };
   EGRET_TRY(await_word(have_obeyed));
   for (const std::string& run : reach.unheard) concerned.erase(run);

@@ -47,6 +47,7 @@ class Headquarters {
   struct Reach {
     std::vector<std::string> obeying;  // The runs that it concerns, by their ids.
     std::vector<std::string> unheard;
+    std::size_t silent = 0;  // These have stopped using credentials, and are not waited for.
   };
   // Gives standing orders, and waits a moment for the gateways to put them in force.
   Result<Reach> order_all(const std::vector<control::Message>& orders);

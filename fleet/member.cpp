@@ -39,7 +39,7 @@ Result<std::unique_ptr<Member>> Member::join(Joining joining) {
       std::make_unique<Member>(std::move(joining), std::move(connection), std::move(shipment));
   member->can_change_records_ = rights.flag(0, 0);
   EGRET_TRY(member->take_orders(*orders));
-  member->awaiting_reload_.clear();
+  member->follow_revocations([] { return true; });  // Its agents are made with them.
   return member;
 }
 
@@ -96,7 +96,9 @@ Status Member::take_turn() {
   if (is_due || held != told_held_ || obeyed() != told_obeyed_ ||
       std::ranges::any_of(notifications, is_for_us))
     EGRET_TRY(check_in(held));
-  EGRET_TRY(renew_leases(notifications, is_due, false));
+  const Status renewed = renew_leases(notifications, is_due, false);
+  if (!renewed && renewed.error().code != Database::busy) return renewed.error();
+  if (!renewed) link_->wish_to_retry();
   return Clock::now() >= next_shipping_ ? ship() : Status();
 }
 
@@ -164,8 +166,10 @@ Status Member::finish() {
     }
     return identity_->leave(*database_, entry_.json());
   };
+  // The connection may have died just now, and a lock may be gone by the next try.
+  const auto timed_out = Clock::now() + Database::usual_patience;
   Status outcome = attempt();
-  if (!outcome) {  // The connection may have died just now, and a lock may be gone by the next try.
+  if (!outcome && Clock::now() < timed_out) {
     database_.reset();
     identity_.reset();
     outcome = attempt();

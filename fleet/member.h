@@ -45,8 +45,9 @@ class Member {
   // Puts any standing halt in force for the agent, and looks after its leases from now on.
   void adopt(const std::string& agent, std::shared_ptr<proxy::Oversight> oversight);
 
-  // Calls `reload` if the revocations have changed. The order counts as obeyed after that.
-  void follow_revocations(const std::function<void()>& reload);
+  // Calls `reload` if the revocations have changed. The order counts as obeyed once that returns
+  // true. If a revocation waits long for it, all credentials are refused meanwhile.
+  void follow_revocations(const std::function<bool()>& reload);
   StandingOrders standing_orders() const;
 
   // What `ps` is to show of this run, besides its agents' rows.

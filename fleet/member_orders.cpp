@@ -8,6 +8,7 @@ namespace egret::fleet {
 namespace {
 
 constexpr std::chrono::milliseconds longest_check_in_interval{5000};
+constexpr std::chrono::milliseconds time_to_revoke{750};
 
 }  // namespace
 
@@ -18,14 +19,15 @@ void Member::adopt(const std::string& agent, std::shared_ptr<proxy::Oversight> o
   agents_[agent] = std::move(oversight);
 }
 
-void Member::follow_revocations(const std::function<void()>& reload) {
+void Member::follow_revocations(const std::function<bool()>& reload) {
   std::unique_lock lock(mutex_);
   if (awaiting_reload_.empty()) return;
   const std::uint64_t last = *awaiting_reload_.rbegin();
   lock.unlock();
-  reload();
+  if (!reload()) return;
   lock.lock();
   awaiting_reload_.erase(awaiting_reload_.begin(), awaiting_reload_.upper_bound(last));
+  if (awaiting_reload_.empty()) link_->note_revoked();
   link_->ring();
 }
 
@@ -92,6 +94,7 @@ void Member::take_standing_order(std::uint64_t id, control::Message order) {
   std::unique_lock lock(mutex_);
   standing_.take(order);
   if (command == "revoke" || command == "resume") awaiting_reload_.insert(id);
+  if (command == "revoke") link_->revoke_by(proxy::FleetLink::now() + time_to_revoke);
   const auto agent = agents_.find(std::string(order.text("agent")));
   if (command == "revoke" || agent == agents_.end()) return;
   if (command == "resume") {

@@ -13,6 +13,7 @@ namespace egret::fleet {
 namespace {
 
 constexpr std::string_view outbox_heading = "egret-outbox 1\n";
+constexpr std::size_t largest_mark = std::size_t{64} << 20;
 constexpr std::size_t batch_bytes = std::size_t{512} << 10;
 // Enough to learn from the database how much it has.
 constexpr std::size_t first_batch_bytes = 4096;
@@ -76,7 +77,7 @@ std::optional<Shipment> Shipment::adopt(const Path& state_folder, const Path& fl
                                         const std::set<std::string>& passed_over) {
   for (const std::string& run : names_at(fleet_folder / "outbox")) {
     Path mark = fleet_folder / "outbox" / run;
-    auto lock = open_file(mark, O_RDONLY);
+    auto lock = open_file(mark, O_WRONLY | O_APPEND);
     if (passed_over.contains(run) || !lock || ::flock(lock->get(), LOCK_EX | LOCK_NB) != 0)
       continue;
     return Shipment(state_folder / audit::log_folder_name, std::move(mark), std::move(*lock), run);
@@ -84,13 +85,19 @@ std::optional<Shipment> Shipment::adopt(const Path& state_folder, const Path& fl
   return std::nullopt;
 }
 
-std::set<std::string> Shipment::all_unfinished(const Path& state_folder) {
-  std::set<std::string> runs;
-  for (const std::string& fleet : names_at(state_folder / "fleet")) {
-    for (std::string& run : names_at(state_folder / "fleet" / fleet / "outbox"))
-      runs.insert(std::move(run));
-  }
-  return runs;
+bool Shipment::is_pending(const Path& state_folder, const std::string& run,
+                          const std::string& file) {
+  return std::ranges::any_of(names_at(state_folder / "fleet"), [&](const std::string& fleet) {
+    const auto mark = read_file(state_folder / "fleet" / fleet / "outbox" / run, largest_mark);
+    if (!mark) return mark.error().code != ENOENT && mark.error().code != ENOTDIR;
+    return mark->find("\n" + file + "\n") == std::string::npos;
+  });
+}
+
+// If this fails, the file is only kept for longer.
+void Shipment::note_arrival() {
+  if (part_->number > last_noted_ && write_all(lock_.get(), part_->file() + "\n", "the outbox"))
+    last_noted_ = part_->number;
 }
 
 Result<bool> Shipment::has_chain() {
@@ -118,6 +125,7 @@ Result<bool> Shipment::send(Database& database, const Identity& identity) {
   EGRET_ASSIGN(auto lines,
                read_batch(file, offset_, knows_offset_ ? batch_bytes : first_batch_bytes));
   if (!lines && has_next) {
+    note_arrival();
     part_ = part_->next();
     offset_ = 0;
     knows_offset_ = false;

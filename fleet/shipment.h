@@ -1,8 +1,9 @@
 // Copies a run's chain from its files to the database.
 //
 // Until all of it is there, `outbox/RUN` in the fleet's folder says so, with the line
-// `egret-outbox 1`. Whoever ships it holds a lock on that. How far it has come is the database's to
-// say, which takes only the very next bytes of a file: so no crash or lost reply repeats a record.
+// `egret-outbox 1`, and then a line with the name of each file that has arrived whole. Whoever
+// ships it holds a lock on that. How far it has come is the database's to say, which takes only the
+// very next bytes of a file: so no crash or lost reply repeats a record.
 #pragma once
 
 #include <optional>
@@ -25,8 +26,8 @@ class Shipment {
   static std::optional<Shipment> adopt(const Path& state_folder, const Path& fleet_folder,
                                        const std::set<std::string>& passed_over = {});
 
-  // The runs, of any fleet, whose files are still needed.
-  static std::set<std::string> all_unfinished(const Path& state_folder);
+  // Whether any fleet has yet to get this file of the run's chain.
+  static bool is_pending(const Path& state_folder, const std::string& run, const std::string& file);
 
   const std::string& run() const { return run_; }
 
@@ -44,11 +45,14 @@ class Shipment {
  private:
   Shipment(Path log_folder, Path mark, Fd lock, std::string run);
 
+  void note_arrival();
+
   Path log_folder_;
   Path mark_;
   Fd lock_;
   std::string run_;
   std::optional<audit::PartName> part_;
+  std::uint64_t last_noted_ = 0;  // A part's number.
   std::uint64_t offset_ = 0;
   bool knows_offset_ = false;
 };

@@ -1,6 +1,7 @@
 #include "fleet/stored_files.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "audit/chain_parts.h"
 #include "audit/timestamp.h"
@@ -59,13 +60,15 @@ Result<std::vector<StoredFile>> list_stored_files(Headquarters& fleet,
   return files;
 }
 
-// A row past the last that the file is said to have is taken too, since a query would show it.
+// A row before or past those that the file is said to have is taken too, since a query would show
+// it.
 Status fetch_lines(Headquarters& fleet, const StoredFile& file, audit::Sequence from,
                    const Fd& to) {
   for (;;) {
+    const Argument first = from == 0 ? Argument(INT64_MIN) : Argument(from);
     EGRET_ASSIGN(const Rows rows, fleet.ask("SELECT seq, line FROM egret.records WHERE file = $1 "
                                             "AND seq >= $2 ORDER BY seq LIMIT $3",
-                                            {file.id, from, lines_per_fetch}));
+                                            {file.id, first, lines_per_fetch}));
     // A full page may end among rows that claim one place, so the last place is left to the next.
     const bool is_full = std::cmp_equal(rows.size(), lines_per_fetch);
     const audit::Sequence next =
@@ -79,11 +82,13 @@ Status fetch_lines(Headquarters& fleet, const StoredFile& file, audit::Sequence 
   }
 }
 
+// No honest pruning names a day that is yet to come, however the two clocks differ.
 Result<std::string> pruning_horizon(Headquarters& fleet) {
   EGRET_ASSIGN(
       const Rows rows,
       fleet.ask("SELECT to_char(pruned_before AT TIME ZONE 'UTC', 'YYYY-MM-DD') FROM egret.about"));
-  return std::string(rows.text(0, 0));
+  const std::string latest = audit::timestamp(audit::current_time() + std::chrono::hours(1));
+  return std::string(rows.text(0, 0) < latest ? rows.text(0, 0) : "");
 }
 
 }  // namespace egret::fleet

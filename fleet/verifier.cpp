@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <set>
 
 #include "audit/chain_check.h"
@@ -15,9 +16,9 @@ using audit::FileReport;
 
 class FleetVerifier {
  public:
-  FleetVerifier(Headquarters& fleet, const Path& copy_home, const Key* key,
+  FleetVerifier(Headquarters& fleet, const Path& copy_home, std::span<const Key> keys,
                 const audit::VerifyOptions& options)
-      : fleet_(fleet), home_(copy_home), key_(key), options_(options) {}
+      : fleet_(fleet), home_(copy_home), keys_(keys), options_(options) {}
 
   // Call it for the files of a chain in their order.
   Result<FileReport> check(const StoredFile& file) {
@@ -34,7 +35,7 @@ class FleetVerifier {
       if (!report.damage) report.damage = objection_to(file, report, goes_on);
       if (!report.damage) end_ = {report.first + report.records - 1, report.head};
       report.state = state_of(file, report);
-      report.key_is_known = key_ != nullptr || !options_.keys.empty();
+      report.key_is_known = !keys_.empty() || !options_.keys.empty();
     }
     report.file = file.name;
     report.run = file.run;
@@ -77,10 +78,12 @@ class FleetVerifier {
     }
     if (report.key.empty()) return Damage{Damage::Kind::stripped, 0, "it is not signed"};
     if (report.run != file.run) return Damage{Damage::Kind::rewritten, 0, "it is another run's"};
-    if (key_ != nullptr &&
-        !equal_in_constant_time(key_->endorsement_of(report.key), file.endorsement))
-      return Damage{Damage::Kind::foreign_key, 0, "its gateway did not have the fleet's key"};
-    return std::nullopt;
+    const auto has_endorsed = [&](const Key& key) {
+      return equal_in_constant_time(key.endorsement_of(report.key), file.endorsement);
+    };
+    if (keys_.empty() || std::ranges::any_of(keys_, has_endorsed)) return std::nullopt;
+    return Damage{Damage::Kind::foreign_key, 0,
+                  "its gateway did not have the fleet's key; --fleet-key names an earlier one"};
   }
 
   static FileReport::State state_of(const StoredFile& file, const FileReport& report) {
@@ -93,7 +96,7 @@ class FleetVerifier {
 
   Headquarters& fleet_;
   const Path& home_;
-  const Key* key_;
+  std::span<const Key> keys_;
   const audit::VerifyOptions& options_;
   std::string run_;
   std::uint64_t part_ = 0;
@@ -102,7 +105,7 @@ class FleetVerifier {
 
 }  // namespace
 
-Status verify(Headquarters& fleet, LogCopy& copy, const Key* key,
+Status verify(Headquarters& fleet, LogCopy& copy, std::span<const Key> keys,
               const audit::ReportVisitor& report, const audit::VerifyOptions& options) {
   audit::Filter nothing;
   nothing.runs = {""};
@@ -114,7 +117,7 @@ Status verify(Headquarters& fleet, LogCopy& copy, const Key* key,
   std::uint64_t total = 0;
   for (const StoredFile& file : files) total += file.size;
   std::uint64_t done = 0;
-  FleetVerifier verifier(fleet, copy.home(), key, options);
+  FleetVerifier verifier(fleet, copy.home(), keys, options);
   for (const StoredFile& file : files) {
     EGRET_ASSIGN(const FileReport checked, verifier.check(file));
     report(checked);

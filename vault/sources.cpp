@@ -73,6 +73,19 @@ Status Sources::finish() {
   return outcome;
 }
 
+void Sources::store_unsaved() {
+  for (const auto& session : sessions_) {
+    SessionMemory& memory = *session.second;
+    const std::unique_lock lock(memory.mutex, std::try_to_lock);
+    if (!lock || memory.unsaved.empty() || memory.is_trying.exchange(true)) continue;
+    errands_->start([session, store = memory.store] {
+      const auto& [name, kept] = session;
+      if (const auto turn = store()) std::ignore = kept->settle(**turn, name);
+      kept->is_trying = false;
+    });
+  }
+}
+
 void Sources::permit_login(const std::string& name) {
   logins_.insert(name);
   memory_of(name)->may_log_in = true;

@@ -29,6 +29,9 @@ class Sources {
   // Waits for renewals, and makes a last try at storing tokens that could not be stored.
   Status finish();
 
+  // Tries that again in the background, as is due before another gateway gets the turn.
+  void store_unsaved();
+
   // Lets an agent's login replace this credential, once. Until then it needs no value.
   void permit_login(const std::string& name);
 

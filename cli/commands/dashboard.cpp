@@ -1,5 +1,3 @@
-#include <sys/signalfd.h>
-
 #include <algorithm>
 #include <csignal>
 #include <memory>
@@ -10,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/dashboard/api.h"
+#include "cli/stop_signals.h"
 #include "control/web/guard.h"
 #include "net/listener.h"
 #include "proxy/origin/own_listeners.h"
@@ -44,17 +43,6 @@ Result<std::optional<std::string>> chosen_token() {
     return token;
   return error("{} must have at least {} ASCII characters, and no spaces", dashboard_token_variable,
                least_token_length);
-}
-
-// Nobody reads it, so it stays readable for every thread.
-Result<Fd> queue_stop_signals() {
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM}) ::sigaddset(&signals, signal);
-  Fd queue(::signalfd(-1, &signals, SFD_CLOEXEC));
-  if (!queue || ::pthread_sigmask(SIG_BLOCK, &signals, nullptr) != 0)
-    return system_error("cannot take over signals");
-  return queue;
 }
 
 Result<int> run_dashboard(const Globals& globals, const std::optional<std::string>& listen) {

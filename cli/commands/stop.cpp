@@ -85,7 +85,7 @@ Result<int> order_across_fleet(const FleetAccess& fleet, const std::optional<std
                                const char* command, std::chrono::seconds grace) {
   control::Message order = control::order_from(control::Actor::user("fleet"), command);
   order.set("grace", grace.count());
-  EGRET_ASSIGN(const FleetOutcome outcome, order_in_fleet(*fleet.headquarters, name, order));
+  EGRET_ASSIGN(const FleetOutcome outcome, order_in_fleet(fleet, name, order));
   return outcome.tell();
 }
 

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 
 #include "audit/time_range.h"
@@ -118,20 +119,28 @@ Result<int> attenuate_token(const Globals& /*globals*/, const TokenOptions& opti
 Result<int> inspect_token(const Globals& globals, const TokenOptions& options) {
   EGRET_ASSIGN(const Token token, token_given(options));
   EGRET_ASSIGN(const auto fleet, FleetAccess::open(globals));
-  EGRET_ASSIGN(const TokenReport report, TokenReport::on(token, fleet.get()));
+  EGRET_ASSIGN(const auto orders,
+               fleet ? fleet->headquarters->standing_orders() : fleet::StandingOrders());
+  EGRET_ASSIGN(const TokenReport report,
+               TokenReport::on(token, fleet ? fleet->key_file : std::nullopt, orders.tokens));
   report.print(options.json);
   return report.is_usable() ? exit_success : exit_negative;
 }
 
-Result<int> revoke_for_run(const Path& state, const FleetAccess* fleet, const std::string& run,
-                           const std::string& name) {
-  if (!vault::check_name(name)) return error("with --run, name a credential, such as GITHUB_TOKEN");
-  if (fleet != nullptr) {
-    control::Message order = control::order_from(control::Actor::user("fleet"), "revoke");
-    order.set("credential", name);
-    EGRET_ASSIGN(const FleetOutcome outcome, order_in_fleet(*fleet->headquarters, run, order));
-    return outcome.tell();
-  }
+// Does it across the fleet, if there is one. If that fails, this machine still obeys.
+Result<int> revoke_widely(const Globals& globals,
+                          const std::function<Result<FleetOutcome>(const FleetAccess&)>& in_fleet,
+                          const std::function<Result<int>()>& here) {
+  const auto fleet = FleetAccess::open(globals, PolicyLookup::or_nearest);
+  if (fleet && !*fleet) return here();
+  const auto outcome = fleet ? in_fleet(**fleet) : fleet.error();
+  if (outcome) return outcome->tell();
+  complain(outcome.error().message + "; trying on this machine alone");
+  EGRET_TRY(here());
+  return exit_invalid;
+}
+
+Result<int> revoke_for_run(const Path& state, const std::string& run, const std::string& name) {
   EGRET_ASSIGN(auto runs, control::live_runs(state));
   std::erase_if(runs, [&run](const control::LiveRun& live) { return !goes_by(live, run); });
   if (runs.empty()) return error("no live run has the id or the agent \"{}\"", printable(run));
@@ -142,26 +151,40 @@ Result<int> revoke_for_run(const Path& state, const FleetAccess* fleet, const st
   return tell_runs(state, runs, request) ? exit_success : exit_invalid;
 }
 
-Result<int> revoke_token(const Globals& globals, const TokenOptions& options) {
-  EGRET_ASSIGN(const Path state, open_state_folder());
-  EGRET_ASSIGN(const auto fleet, FleetAccess::open(globals, PolicyLookup::or_nearest));
-  if (options.run) return revoke_for_run(state, fleet.get(), *options.run, options.subject);
-  EGRET_ASSIGN(const Token token, token_given(options));
-  EGRET_ASSIGN(const TokenReport report, TokenReport::on(token, fleet.get()));
-  // Without a key file, each gateway of a fleet has a key of its own.
-  if (report.status == "invalid" && (!fleet || fleet->key_file))
-    return error("that token has been altered, or is another state folder's or fleet's");
-  if (fleet) {
-    EGRET_ASSIGN(const FleetOutcome outcome,
-                 revoke_in_fleet(*fleet->headquarters, token.fingerprint()));
-    return outcome.tell();
-  }
+Result<int> revoke_here(const Path& state, const Token& token) {
   EGRET_TRY(vault::TokenBook::revoke(state, token));
   say("revoked the token, and all that derive from it");
   EGRET_ASSIGN(const auto runs, control::live_runs(state));
   control::Message request;
   request.set("command", "revoke");
   return tell_runs(state, runs, request) ? exit_success : exit_invalid;
+}
+
+Result<int> revoke_token(const Globals& globals, const TokenOptions& options) {
+  EGRET_ASSIGN(const Path state, open_state_folder());
+  if (options.run) {
+    if (!vault::check_name(options.subject))
+      return error("with --run, name a credential, such as GITHUB_TOKEN");
+    control::Message order = control::order_from(control::Actor::user("fleet"), "revoke");
+    order.set("credential", options.subject);
+    return revoke_widely(
+        globals,
+        [&](const FleetAccess& fleet) { return order_in_fleet(fleet, options.run, order); },
+        [&] { return revoke_for_run(state, *options.run, options.subject); });
+  }
+  EGRET_ASSIGN(const Token token, token_given(options));
+  EGRET_ASSIGN(const auto policy, fleet_policy(globals, PolicyLookup::or_nearest));
+  const auto key_file = policy ? policy->fleet_key_file() : std::nullopt;
+  EGRET_ASSIGN(const TokenReport report, TokenReport::on(token, key_file));
+  // Without a key file, each gateway of a fleet has a key of its own.
+  if (report.status == "invalid" && (!policy || key_file))
+    return error("that token has been altered, or is another state folder's or fleet's");
+  return revoke_widely(
+      globals,
+      [&](const FleetAccess& fleet) {
+        return revoke_in_fleet(*fleet.headquarters, token.fingerprint());
+      },
+      [&] { return revoke_here(state, token); });
 }
 
 }  // namespace

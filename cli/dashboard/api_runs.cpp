@@ -42,7 +42,7 @@ Result<Start> read_start(const control::Message& body) {
 WebReply kill_across_fleet(const ApiCall& call) {
   control::Message order = control::order_from(control::Actor::user("dashboard"), "kill");
   order.set("agent", call.parameter("agent").value_or(""));
-  auto outcome = order_in_fleet(*call.fleet->headquarters, call.subject, order);
+  auto outcome = order_in_fleet(*call.fleet, call.subject, order);
   if (!outcome) return reply_by_code(outcome.error());
   if (!outcome->errors.empty()) return WebReply::failure(500, outcome->errors.front());
   control::Message answer;

@@ -33,6 +33,8 @@ Result<std::optional<PolicyFile>> fleet_policy(const Globals& globals, PolicyLoo
     if (!paths.empty()) chosen.policy_file = paths.front();
   }
   const auto unchecked = load_policy_alone(chosen);
+  if (!unchecked && lookup == PolicyLookup::named)
+    return error("{}; without -c, this works on this machine alone", unchecked.error().message);
   if (!unchecked && globals.policy_file) return unchecked.error();
   if (!unchecked || !unchecked->fleet) return std::nullopt;
   EGRET_ASSIGN(PolicyFile policy,
@@ -55,17 +57,20 @@ Result<std::shared_ptr<const FleetAccess>> FleetAccess::open(const Globals& glob
   EGRET_ASSIGN(auto headquarters, fleet::Headquarters::open(std::move(address)));
   proxy::limits::raise_descriptor_limit();  // The copy holds one for each live gateway.
   auto log = std::make_shared<fleet::LogCopy>(headquarters, state);
-  return std::make_shared<const FleetAccess>(
-      FleetAccess{std::move(headquarters), std::move(log), policy->fleet_key_file()});
+  return std::make_shared<const FleetAccess>(FleetAccess{std::move(headquarters), std::move(log),
+                                                         policy->fleet_key_file(), policy->agent});
 }
 
-Status FleetAccess::verify(const audit::ReportVisitor& report,
-                           const audit::VerifyOptions& options) const {
-  std::optional<fleet::Key> key;
-  if (key_file && (::access(key_file->c_str(), F_OK) == 0 || errno != ENOENT)) {
-    EGRET_ASSIGN(key, fleet::Key::load(*key_file));
+Status FleetAccess::verify(const audit::ReportVisitor& report, const audit::VerifyOptions& options,
+                           std::vector<std::string> earlier_key_files) const {
+  std::vector<std::string> files = std::move(earlier_key_files);
+  if (key_file && (::access(key_file->c_str(), F_OK) == 0 || errno != ENOENT))
+    files.push_back(*key_file);
+  std::vector<fleet::Key> keys;
+  for (const std::string& file : files) {
+    EGRET_ASSIGN(keys.emplace_back(), fleet::Key::load(file));
   }
-  return fleet::verify(*headquarters, *log, key ? &*key : nullptr, report, options);
+  return fleet::verify(*headquarters, *log, keys, report, options);
 }
 
 Status FleetAccess::warn_of_silence() const {

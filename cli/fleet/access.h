@@ -23,13 +23,15 @@ struct FleetAccess {
   std::shared_ptr<fleet::Headquarters> headquarters;
   std::shared_ptr<fleet::LogCopy> log;
   std::optional<Path> key_file;
+  std::string agent;  // The policy's.
 
   // Null if there is no such policy.
   static Result<std::shared_ptr<const FleetAccess>> open(const Globals& globals,
                                                          PolicyLookup lookup = PolicyLookup::named);
 
   // Checks the fleet's log, against the key file if this machine has that.
-  Status verify(const audit::ReportVisitor& report, const audit::VerifyOptions& options) const;
+  Status verify(const audit::ReportVisitor& report, const audit::VerifyOptions& options,
+                std::vector<std::string> earlier_key_files = {}) const;
 
   // Says which gateways may have records that the log lacks.
   Status warn_of_silence() const;

@@ -24,6 +24,11 @@ Result<FleetOutcome> give_standing(fleet::Headquarters& fleet, const std::vector
   FleetOutcome outcome{std::move(reach.obeying)};
   outcome.messages.push_back(
       fmt::format("{} on {}{}", deed, counted(outcome.runs.size(), "gateway"), remark));
+  if (reach.silent > 0) {
+    outcome.messages.push_back(fmt::format(
+        "warning: it waits for {}, which can use no credentials meanwhile; see `egret ps`",
+        counted(reach.silent, "silent gateway")));
+  }
   for (const std::string& run : reach.unheard) {
     outcome.errors.push_back(fmt::format(
         "run {} has not answered, and gets the order when it next checks in", printable(run)));
@@ -69,9 +74,11 @@ int FleetOutcome::tell() const {
   return errors.empty() ? exit_success : exit_negative;
 }
 
-// An agent with no live gateway can be halted too, so that its next job does not start.
-Result<FleetOutcome> order_in_fleet(fleet::Headquarters& fleet,
+// An agent with no live gateway can be halted too, so that its next job does not start. No run can
+// draw an agent's order to itself by taking that name.
+Result<FleetOutcome> order_in_fleet(const FleetAccess& access,
                                     const std::optional<std::string>& name, Message order) {
+  fleet::Headquarters& fleet = *access.headquarters;
   EGRET_ASSIGN(const auto gateways, fleet.gateways(name.has_value()));
   std::set<std::string> agents;
   std::vector<std::string> runs;
@@ -83,12 +90,12 @@ Result<FleetOutcome> order_in_fleet(fleet::Headquarters& fleet,
     if (is_named && !run.has_ended()) runs.push_back(run.id);
   }
   if (!name) return order_agents(fleet, agents, order);
+  EGRET_ASSIGN(const auto standing, fleet.standing_orders());
+  if (*name == access.agent || agents.contains(*name) || standing.concerns(*name))
+    return order_agents(fleet, {*name}, order);
   if (!runs.empty() && order.text("command") == "revoke")
     return Error{"across a fleet, --run takes an agent's name", EINVAL};
   if (!runs.empty()) return order_runs(fleet, runs, order);
-  EGRET_ASSIGN(const auto standing, fleet.standing_orders());
-  if (agents.contains(*name) || standing.concerns(*name))
-    return order_agents(fleet, {*name}, order);
   return Error{
       fmt::format(
           R"(no live run of the fleet has the id, name or agent "{}"; `egret ps` lists them)",

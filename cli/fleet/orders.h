@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "fleet/headquarters.h"
+#include "cli/fleet/access.h"
 
 namespace egret::cli {
 
@@ -18,9 +18,10 @@ struct FleetOutcome {
   int tell() const;
 };
 
-// Gives `order` to the run that has this id or name. An agent's name makes it a standing order, and
-// so does none, for every agent that is live. The error's code is ENOENT for an unknown name.
-Result<FleetOutcome> order_in_fleet(fleet::Headquarters& fleet,
+// An agent's name makes `order` a standing one, and so does none, for every agent that is live.
+// Otherwise it goes to the runs with this id or name. The error's code is ENOENT for an unknown
+// name.
+Result<FleetOutcome> order_in_fleet(const FleetAccess& access,
                                     const std::optional<std::string>& name, control::Message order);
 
 // By its fingerprint.

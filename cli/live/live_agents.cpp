@@ -195,7 +195,7 @@ void LiveAgents::reject(const Path& path, const Error& error, Cause cause, Repor
 }
 
 LiveAgents::Report LiveAgents::follow_credentials() {
-  if (Report revoked = follow_revocations(); !revoked.messages.empty()) return revoked;
+  if (Report revoked = follow_fleet(); !revoked.messages.empty()) return revoked;
   std::vector<Path> files;
   for (const Entry& entry : entries_) {
     std::ranges::copy(sources_.files_behind(entry.file.credentials), std::back_inserter(files));
@@ -229,8 +229,12 @@ LiveAgents::Report LiveAgents::reload_credentials() {
   bool changed = false;
   for (Entry& entry : entries_) {
     auto agent = make_agent(entry.file, entry.agent->roots, &entry);
-    if (!agent) report.errors.push_back(agent.error().message);
-    if (!agent || !note_credentials(**agent, entry.agent.get(), report)) continue;
+    if (!agent) {
+      report.errors.push_back(agent.error().message);
+      report.has_stale_agent = true;
+      continue;
+    }
+    if (!note_credentials(**agent, entry.agent.get(), report)) continue;
     entry.agent = std::move(*agent);
     changed = true;
   }

@@ -43,6 +43,7 @@ class LiveAgents {
   struct Report {
     std::vector<std::string> messages;
     std::vector<std::string> errors;
+    bool has_stale_agent = false;  // Its credentials could not be made anew.
 
     static Report unknown_command() { return {{}, {"it is an older egret, and cannot do that"}}; }
     control::Message as_answer() const;
@@ -81,7 +82,7 @@ class LiveAgents {
   // Call these once a FileWatch::interval. Each does nothing unless a file has changed.
   Report follow_policies();
   Report follow_credentials();
-  Report follow_revocations();  // A fleet's. The one before does this too.
+  Report follow_fleet();  // The one before does this too.
 
   // Answers the `reload` command of the control socket.
   Report answer_reload(const control::Message& request);

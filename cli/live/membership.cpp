@@ -29,9 +29,14 @@ Status LiveAgents::join_fleet(const PolicyFile& file, const std::string& run) {
                shell_quote(shown_path(file.snapshot.named_as)));
 }
 
-LiveAgents::Report LiveAgents::follow_revocations() {
+LiveAgents::Report LiveAgents::follow_fleet() {
   Report report;
-  if (member_) member_->follow_revocations([&] { report = reload_credentials(); });
+  if (!member_) return report;
+  sources_.store_unsaved();
+  member_->follow_revocations([&] {
+    report = reload_credentials();
+    return !report.has_stale_agent;
+  });
   return report;
 }
 

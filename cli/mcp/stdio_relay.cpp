@@ -38,7 +38,7 @@ void StdioRelay::run() {
     const net::Time until = std::min({next_signing, session_.catch_up(), wind_down()});
     if (is_over()) break;
     take_turn(until);
-    parts_.agents.follow_revocations();  // It has no credentials, but a fleet waits for its word.
+    parts_.agents.follow_fleet();  // It has no credentials, but a fleet waits for its word.
   }
   parts_.presence.stop_overseeing();
 }

@@ -102,7 +102,7 @@ void Service::drain(const Fd& signals) {
   say("stopping, with {} in progress", counted(sidecar_->requests_in_progress(), "request"));
   const net::Time deadline = net::Clock::now() + parts_.drain_time;
   while (net::Clock::now() < deadline && !sidecar_->wait_until_drained(step)) {
-    tell_operator(parts_.agents.follow_revocations());
+    tell_operator(parts_.agents.follow_fleet());
     if (attend(signals, {}).value_or(SIGHUP) != SIGHUP) break;
   }
   if (const std::size_t left = sidecar_->requests_in_progress(); left > 0) {

@@ -73,7 +73,8 @@ Result<std::set<std::string_view>> read_project_settings(const PolicyFile& base)
                                                      "sandbox.build",
                                                      "credentials.command",
                                                      "alerts",
-                                                     "approval.ntfy"};
+                                                     "approval.ntfy",
+                                                     "fleet"};
   const config::Node section = base.document["project_settings"];
   EGRET_TRY(section.expect_keys(keys));
   if (section.is_map()) {

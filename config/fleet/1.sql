@@ -56,9 +56,17 @@ CREATE INDEX ON records (file, seq);
 -- The starts of files that go on past a day that was pruned.
 CREATE TABLE records_kept PARTITION OF records DEFAULT;
 
+-- No line may fail a query. PostgreSQL has no text with a zero in it, so that becomes U+FFFD.
+CREATE FUNCTION parsed(line text) RETURNS jsonb LANGUAGE plpgsql IMMUTABLE
+SET standard_conforming_strings = on AS $$
+BEGIN
+  RETURN regexp_replace(line, '(?<!\\)((?:\\\\)*)\\u0000', '\1\\ufffd', 'g')::jsonb;
+EXCEPTION WHEN data_exception THEN RETURN NULL;
+END $$;
+
 CREATE VIEW log AS
-  SELECT run, seq, records.received, line::json AS record
-  FROM records JOIN files ON files.id = file;
+  SELECT run, seq, records.received, parsed(line) AS record
+  FROM records JOIN files ON files.id = file WHERE NOT pruned;
 
 CREATE VIEW runs AS
   SELECT run, role, started, seen, ended, obeyed, status, signing_key, endorsement,
@@ -67,7 +75,7 @@ CREATE VIEW runs AS
 
 -- An order with no run stands, for every gateway now and later.
 CREATE TABLE orders (
-  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  id bigint PRIMARY KEY,
   run text REFERENCES gateways ON DELETE CASCADE,
   message text NOT NULL,
   role name NOT NULL DEFAULT session_user,
@@ -84,12 +92,15 @@ CREATE TABLE counts (
   UNIQUE (agent, name, period)
 );
 
+-- Its upper bound keeps NaN out, which would make room for anything.
+CREATE DOMAIN quantity AS numeric CHECK (VALUE BETWEEN 0 AND 1e30);
+
 -- What comes within a sixtieth of the period shares a slot, and leaves when the last of it does.
 CREATE TABLE spent (
   count bigint NOT NULL REFERENCES counts ON DELETE CASCADE,
   slot bigint NOT NULL,
   last timestamptz NOT NULL,
-  amount numeric NOT NULL,
+  amount quantity NOT NULL,
   PRIMARY KEY (count, slot)
 );
 
@@ -97,8 +108,8 @@ CREATE TABLE spent (
 CREATE TABLE leases (
   count bigint NOT NULL REFERENCES counts ON DELETE CASCADE,
   run text NOT NULL REFERENCES gateways ON DELETE CASCADE,
-  used numeric NOT NULL DEFAULT 0,
-  ceiling numeric NOT NULL DEFAULT 0,
+  used quantity NOT NULL DEFAULT 0,
+  ceiling quantity NOT NULL DEFAULT 0,
   PRIMARY KEY (count, run)
 );
 CREATE INDEX ON leases (run);
@@ -256,11 +267,11 @@ BEGIN
   UPDATE leases SET used = greatest(used, now_used), ceiling = new_ceiling
     WHERE count = own_count AND run = own_run;
 
-  IF need <= room THEN RETURN; END IF;
-  IF can_reclaim THEN
+  -- Tokens are known only afterwards, so a gateway may have used what the others still hold.
+  IF can_reclaim AND (need > room OR (want > 0 AND now_used > booked AND total + held > cap)) THEN
     PERFORM pg_notify('egret', 'short ' || encode(sha256(convert_to(own_agent, 'UTF8')), 'hex'));
   END IF;
-  IF own_period > 0 THEN
+  IF need > room AND own_period > 0 THEN
     SELECT ceil(extract(epoch FROM coalesce(min(last), now()) + span - now())) INTO wait_seconds
       FROM (SELECT last, sum(amount) OVER (ORDER BY last) AS freed FROM spent
             WHERE count = own_count) AS leaving
@@ -288,15 +299,18 @@ RETURNS TABLE (name text) LANGUAGE sql SECURITY DEFINER SET search_path FROM CUR
 $$;
 
 -- The lock makes orders appear in the order of their ids, so that no gateway passes over one.
+-- An id is a time, so that none is given twice after a backup has been restored.
 CREATE FUNCTION give_order(for_run text, own_message text) RETURNS bigint
 LANGUAGE sql SECURITY DEFINER SET search_path FROM CURRENT AS $$
   LOCK TABLE orders IN SHARE UPDATE EXCLUSIVE MODE;
   SELECT pg_notify('egret', 'order ' || coalesce(for_run, ''));
-  INSERT INTO orders (run, message) VALUES (for_run, own_message) RETURNING id;
+  INSERT INTO orders (id, run, message)
+    SELECT greatest(max(id) + 1, extract(epoch FROM clock_timestamp()) * 1e6), for_run, own_message
+    FROM orders RETURNING id;
 $$;
 
 -- For the owner. Drops the days before `horizon`, and returns their number. A file that goes on
--- past them, or may yet, is kept whole.
+-- past them, or may yet, is kept whole. A gateway that has been silent since then is given up.
 CREATE FUNCTION prune(horizon timestamptz) RETURNS bigint
 LANGUAGE plpgsql SET search_path FROM CURRENT SET timezone = 'UTC' AS $$
 DECLARE
@@ -305,6 +319,7 @@ DECLARE
 BEGIN
   horizon := date_trunc('day', least(horizon, now()));
   UPDATE about SET pruned_before = greatest(pruned_before, horizon);
+  UPDATE gateways SET ended = seen WHERE ended IS NULL AND seen + max_silence < horizon;
   UPDATE files SET pruned = true
     WHERE NOT pruned AND received < horizon
       AND (EXISTS (SELECT FROM files later WHERE later.run = files.run AND later.part > files.part)
@@ -337,8 +352,8 @@ BEGIN
     EXECUTE format('GRANT EXECUTE ON FUNCTION enlist, standing_orders, check_in, reply, leave, '
                    'append, renew_lease, take_turn, keep_session TO %I', grantee);
   ELSE
-    EXECUTE format('GRANT SELECT ON runs, files, records, log, orders, counts, spent, leases TO %I',
-                   grantee);
+    EXECUTE format('GRANT SELECT ON runs, files, records, log, orders, counts, spent, leases TO %1$I;'
+                   'GRANT EXECUTE ON FUNCTION parsed TO %1$I', grantee);
   END IF;
   IF kind = 'operator' THEN
     EXECUTE format('GRANT EXECUTE ON FUNCTION give_order TO %I', grantee);

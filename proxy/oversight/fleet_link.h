@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -20,6 +21,11 @@ class FleetLink {
   // Whether the last news is recent enough to use credentials and leases by.
   bool is_fresh() const { return now() < fresh_until_.load(); }
 
+  // That, and no revocation is overdue.
+  bool permits_credentials() const {
+    return now() < std::min(fresh_until_.load(), revocation_due_.load());
+  }
+
   // Grows whenever the news has been stale. A lease from before that has lapsed.
   std::uint64_t term() const { return term_; }
 
@@ -39,9 +45,14 @@ class FleetLink {
     fresh_until_ = time;
   }
 
+  // One call at a time. A revocation has been heard of, and all of them are in force.
+  void revoke_by(Time time) { revocation_due_ = std::min(revocation_due_.load(), time); }
+  void note_revoked() { revocation_due_ = Time::max(); }
+
  private:
   Fd bell_;
   std::atomic<Time> fresh_until_{};
+  std::atomic<Time> revocation_due_ = Time::max();
   std::atomic<std::uint64_t> term_ = 0;
   std::atomic<bool> is_reachable_ = true;
   std::atomic<bool> wishes_to_retry_ = false;

@@ -44,8 +44,7 @@ void Oversight::halt_for_fleet(KillSwitch::Degree degree) {
 
 // A run that was halted is on its way out. A halt that cannot be lifted stays.
 void Oversight::release_for_fleet() {
-  is_halted_by_fleet = false;
-  if (!halt_file.empty()) std::ignore = resume();
+  if (is_halted_by_fleet.exchange(false) && !halt_file.empty()) std::ignore = resume();
 }
 
 Status Oversight::resume() {

@@ -49,11 +49,14 @@ std::optional<Slice::Claim> Slice::claim(Occasion occasion, Time now) {
     return Claim{name_, cap_, used_, now - last_use_, used_};
   }
   const bool is_urgent = need_ > 0 ? now >= not_before_ : is_low_;
-  const bool is_due = occasion == Occasion::report && (has_news || left() == 0);
+  // More was set aside for a large request, which it may not have been enough for.
+  const bool has_surplus = need_ == 0 && now >= spoken_for_until_ && left() > cap_.amount / 10 + 1;
+  const bool is_due = occasion == Occasion::report && (has_news || left() == 0 || has_surplus);
   if (!is_urgent && !is_due) return std::nullopt;
 
   const std::uint64_t lately = std::min(used_ - told_used_, cap_.amount / 20);
   const std::uint64_t want = std::max({std::uint64_t{1}, cap_.amount / 100, 2 * lately});
+  if (has_surplus) ceiling_ = used_ + want;
   told_ceiling_ = UINT64_MAX;
   return Claim{name_, cap_, used_, now - last_use_, std::max(ceiling_, used_), need_, want};
 }

@@ -57,10 +57,11 @@ std::optional<Denial> objection_to_use(const Request& request,
                   fmt::format("the operator has revoked {} for this run", name)};
   }
   if (credential.fault) return credential_unavailable(name);
-  if (const auto& fleet = request.agent->oversight->fleet; fleet && !fleet->is_fresh()) {
+  const auto& fleet = request.agent->oversight->fleet;
+  if (fleet && !fleet->permits_credentials()) {
     return Denial{
         "fleet_unavailable",
-        fmt::format("the gateway has lost touch with its fleet, which may have revoked {}", name),
+        fmt::format("the gateway is out of step with its fleet, which may have revoked {}", name),
         503};
   }
   return std::nullopt;

@@ -168,6 +168,18 @@ def test_an_unsigned_log_goes_on_signed(egret):
     assert [event["path"] for event in egret.audit()] == ["/old", "/new"]
 
 
+def test_pruning_goes_on_until_it_is_stopped(egret, serve):
+    assert "1s to 24h" in egret("audit", "prune", "--max-size=0", "--every=2d", status=2).stderr
+    assert "what to prune" in egret("audit", "prune", "--every=1s", status=2).stderr
+    pruner = egret.start("audit", "prune", "--max-size=0", "--every=1s")
+    assert pruner.stderr.readline()  # There is no log yet.
+    client = serve().client().connect()
+    assert [client.request("GET", f"{LONG}/{i}").status for i in range(20)] == [200] * 20
+    assert pruner.stdout.readline().endswith(".jsonl\n")
+    pruner.terminate()
+    assert pruner.wait() == 0
+
+
 def test_a_live_gateway_rotates_and_is_pruned_and_exported(egret, serve):
     served = serve()
     client = served.client().connect()

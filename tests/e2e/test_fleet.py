@@ -6,7 +6,7 @@ import signal
 import pytest
 from harness.dashboard import Dashboard
 from harness.egret import KEY, PATIENCE, wait_until
-from harness.fleet import PASSWORD, ask, in_parallel
+from harness.fleet import CREDENTIAL, PASSWORD, ask, in_parallel
 from harness.inside import Inside
 from harness.oauth import AUTH, FIRST_REFRESH_TOKEN, Provider
 from harness.served import ServedClient
@@ -140,6 +140,61 @@ def test_one_run_is_stopped_by_its_name(fleet):
     assert [row["state"] for row in fleet.listing("ps", "--all")] == ["running", "stopped"]
 
 
+def test_an_agents_order_reaches_it_whatever_runs_there_are(fleet):
+    assert "on 0 gateways" in fleet("kill", "coder").stderr
+    fleet("restart", "coder")
+    client = fleet.replica().client()
+    Inside(fleet.machine(), "-c", fleet.policy, "--name", "coder")
+    wait_until(lambda: len(fleet.listing("ps")) == 2, "both are listed")
+    assert "on 2 gateways" in fleet("kill", "coder").stderr
+    assert ask(client) == (403, "killed")
+
+
+def test_the_fleet_does_not_lift_a_halt_that_was_only_local(fleet):
+    replica = fleet.replica()
+    client = replica.client()
+    replica.egret("kill", "coder")
+    fleet("restart", "coder")
+    assert ask(client) == (403, "killed")
+
+
+def test_orders_count_after_a_backup_is_restored(fleet):
+    client = fleet.replica().client()
+    backup = fleet.database.dump()
+    fleet("kill", "coder")
+    fleet("restart", "coder")
+    fleet.database.restore("DROP SCHEMA egret CASCADE;\n" + backup)
+    fleet("kill", "coder")
+    wait_until(lambda: ask(client) == (403, "killed"), "the order is in force")
+
+
+def test_a_revocation_holds_while_a_slow_reload_delays_it(fleet):
+    replica = fleet.replica()
+    client = replica.client()
+    began, may_end = fleet.root / "began", fleet.root / "may-end"
+    script = f"touch {began}; until test -e {may_end}; do sleep 0.1; done; echo {'x1' * 15}"
+    slow = {"hosts": ["other.example.test"], "source": f"command:sh -c '{script}'"}
+    fleet.write_policy(credentials=f"{CREDENTIAL[:-1]}, SLOW: {json.dumps(slow)}}}")
+    replica.process.send_signal(signal.SIGHUP)
+    wait_until(began.exists, "the reload has begun")
+    assert "has not answered" in fleet("token", "revoke", "--run=coder", "API_KEY", status=1).stderr
+    assert ask(client) == (503, "fleet_unavailable")
+    may_end.touch()
+    wait_until(lambda: ask(client) == (403, "credential_revoked"), "the reload has ended")
+
+
+def test_a_revocation_that_the_fleet_does_not_take_holds_on_this_machine(fleet):
+    replica = fleet.replica()
+    client = replica.client()
+    token = fleet("token", "mint", "API_KEY").stdout.strip()
+    revoke = ["-c", fleet.policy, "token", "revoke"]
+    assert "this machine alone" in replica.egret(*revoke, token, status=2).stderr
+    assert client.get(headers={"X-Api-Key": token}).headers["Egret-Denied"] == "token_revoked"
+    fleet.database.stop()
+    replica.egret(*revoke, "--run=coder", "API_KEY", status=2)
+    assert ask(client) == (403, "credential_revoked")
+
+
 def test_revocations_reach_every_replica(fleet, pair):
     token, other = (fleet("token", "mint", "API_KEY").stdout.strip() for _ in range(2))
     assert "on 2 gateways" in fleet("token", "revoke", token).stderr
@@ -194,17 +249,35 @@ def test_the_dashboard_is_the_fleets(fleet):
     dashboard.stop()
 
 
-def test_one_replica_refreshes_a_token_for_all(fleet, origin):
-    provider = Provider(origin)
+@pytest.fixture
+def provider(fleet, origin):
     settings = {"hosts": ["api.example.test"], "type": "oauth2", "grant": "refresh_token"}
     settings |= {"token_url": f"https://{AUTH}/token", "client_id": "app", "source": "file:first"}
     (fleet.root / "first").write_text(FIRST_REFRESH_TOKEN)
     fleet.write_policy(credentials=f"credentials: {json.dumps({'API': settings})}")
+    return Provider(origin)
+
+
+def call(client):
+    return client.get("/api", headers={"Authorization": f"Bearer {client.env['API']}"}).status
+
+
+def test_tokens_that_came_in_an_outage_are_stored_unasked(fleet, provider, pair):
+    provider.may_answer.clear()
+
+    def fail_meanwhile():
+        wait_until(lambda: provider.asked, "the refresh has begun")
+        fleet.database.stop()
+        provider.may_answer.set()
+
+    in_parallel(lambda work: work(), [lambda: call(pair[0]), fail_meanwhile])
+    fleet.database.start()
+    wait_until(lambda: call(pair[1]) == 200, "the other replica has the new token")
+    assert len(provider.asked) == 1
+
+
+def test_one_replica_refreshes_a_token_for_all(fleet, provider):
     clients = [fleet.replica().client() for _ in range(3)]
-
-    def call(client):
-        return client.get("/api", headers={"Authorization": f"Bearer {client.env['API']}"}).status
-
     assert in_parallel(call, clients * 3) == [200] * 9
     assert len(provider.asked) == 1
     # After a refusal, the next to ask spends the token that the first was given.
@@ -244,8 +317,8 @@ def test_a_gateway_that_missed_an_order_obeys_before_it_uses_a_credential(fleet)
     client = replica.client()
     replica.process.send_signal(signal.SIGSTOP)
     wait_until(lambda: fleet.listing("ps")[0]["state"] == "silent", "it counts as silent")
-    said = fleet("token", "revoke", "--run", "coder", "API_KEY", status=1).stderr
-    assert "has not answered" in said
+    said = fleet("token", "revoke", "--run", "coder", "API_KEY").stderr
+    assert "waits for 1 silent gateway" in said
     replica.process.send_signal(signal.SIGCONT)
     answers = []
     wait_until(lambda: answers.append(ask(client)) or answers[-1][0] != 503, "it has caught up")

@@ -63,12 +63,41 @@ def test_tokens_used_on_one_replica_count_on_another(fleet, origin):
         exchange.reply(200, usage, {"Content-Type": "application/json"})
 
     fleet.write_policy("limits: {max_tokens: 1000}")
-    client = fleet.replica().client()
+    client, other = (fleet.replica().client() for _ in range(2))
     headers = {"Content-Type": "application/json"}
     assert client.connect().request("POST", "/v1/messages", headers, b"{}").status == 200
     spent = "SELECT sum(amount) FROM egret.spent"
     wait_until(lambda: fleet.database.sql(spent) == "1100", "it has been booked")
-    assert [ask(client), ask(fleet.replica().client())] == [SPENT] * 2
+    held = "SELECT sum(ceiling - used) FROM egret.leases"
+    wait_until(lambda: fleet.database.sql(held) == "0", "the other's slice has been called in")
+    assert [ask(client), ask(other), ask(fleet.replica().client())] == [SPENT] * 3
+
+
+def test_a_gateways_role_cannot_make_room_in_a_budget(fleet):
+    fleet.database.sql("SELECT egret.enlist('own', 'pass', '', '', 30)", "gateway")
+    renew = "SELECT egret.renew_lease('own', 'pass', 'coder', 'max_requests', 0, 5, {}, 0, 0, 0, 0)"
+    for used in ["'NaN'", "'Infinity'"]:
+        fleet.database.sql(renew.format(used), "gateway", fails=True)
+    fleet.write_policy("limits: {max_requests: 5}")
+    client = fleet.replica().client()
+    assert [ask(client) for _ in range(6)] == [OK] * 5 + [SPENT]
+
+
+def test_a_wait_for_a_lock_is_no_outage(fleet):
+    fleet.write_policy("limits: {max_requests: 100}")
+    replica = fleet.replica()
+    client = replica.client()
+    holding = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+
+    def use_slices():
+        wait_until(lambda: fleet.database.sql(holding) == "1", "the count is locked")
+        return [ask(client) for _ in range(4)]
+
+    def hold():
+        fleet.database.sql("SELECT FROM egret.counts FOR UPDATE; SELECT pg_sleep(1.5)")
+
+    assert in_parallel(lambda work: work(), [use_slices, hold])[0] == [OK] * 4
+    assert [event for event in fleet.listing("audit") if event["event"] == "fleet"] == []
 
 
 def test_an_upload_of_unknown_length_is_cut_off_at_the_fleets_limit(fleet, origin):

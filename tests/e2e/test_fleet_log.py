@@ -94,7 +94,16 @@ LAST = "seq = (SELECT max(seq) FROM egret.records)"
             f"DELETE FROM egret.records WHERE {LAST}; UPDATE egret.files SET records = 1",
             "cut_short",
         ),
+        (
+            "INSERT INTO egret.records SELECT file, -1, received, line FROM egret.records"
+            " WHERE seq = 1",
+            "inserted",
+        ),
         ("DELETE FROM egret.gateways", "missing"),
+        (
+            "DELETE FROM egret.gateways; UPDATE egret.about SET pruned_before = '2100-01-01'",
+            "missing",
+        ),
         ("UPDATE egret.gateways SET endorsement = ''", "foreign_key"),
     ],
 )
@@ -104,6 +113,26 @@ def test_what_the_databases_owner_changes_shows(fleet, statement, damage):
     assert [report["state"] for report in verify(fleet)] == ["sealed"]
     fleet.database.sql(statement, "owner")
     assert [report["damage"] for report in verify(fleet, 1)] == [damage]
+
+
+def test_chains_from_before_a_new_key_file_verify_with_the_old(fleet):
+    run_job(fleet, "/first")
+    earlier = fleet.key_file.rename(fleet.root / "earlier.key")
+    fleet.owner("fleet", "keygen", fleet.key_file)
+    run_job(fleet, "/second")
+    assert [report.get("damage") for report in verify(fleet, 1)] == ["foreign_key", None]
+    assert "each of them known" in fleet("audit", "verify", "--fleet-key", earlier).stdout
+
+
+def test_no_line_fails_a_query_of_the_view(fleet):
+    run_job(fleet, "/first")
+    lines = r"""('{"a":"\u0000\u0000 \\u0000"}'), ('{"torn')"""
+    fleet.database.sql(
+        f"INSERT INTO egret.records SELECT id, 0, now(), line FROM egret.files, (VALUES {lines})"
+        " AS odd (line)"
+    )
+    query = "SELECT string_agg(record->>'a', ''), count(*) - count(record) FROM egret.log"
+    assert fleet.database.sql(query, "reader") == "\ufffd\ufffd \\u0000|1"
 
 
 def test_a_silent_gateway_is_reported_and_its_successor_ships_the_rest(fleet):
@@ -168,6 +197,15 @@ def test_pruning_drops_whole_days_and_keeps_files_that_go_on(fleet):
     fleet.operator = fleet.machine("reader")
     assert [event["path"] for event in fleet.events(count=2)] == ["/early", "/late"]
     assert [report["state"] for report in verify(fleet)] == ["pruned", "live"]
+    assert "has pruned the days before" in fleet("audit", "verify").stderr
+
+
+def test_pruning_gives_up_a_gateway_that_has_been_silent_since(fleet):
+    fleet.replica().kill()
+    fleet.database.sql("UPDATE egret.gateways SET seen = '2020-01-01'")
+    assert [row["state"] for row in fleet.listing("ps")] == ["silent"]
+    fleet.owner("-c", fleet.policy, "fleet", "prune", "--before", "1d")
+    assert fleet.listing("ps") == []
 
 
 BUDGET = 1500

@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 import yaml
 from harness.egret import BINARY, KEY, wait_until
-from harness.engine import installed
 from harness.kubernetes import (
     CHART,
     DEPLOY,
@@ -353,11 +352,9 @@ def test_a_replica_follows_edits_and_outlasts_the_database(
 
 
 def test_a_live_replicas_log_is_pruned(tools, fleet, values, secrets, make_pod):
-    installed("busybox")
     values["policies"]["coder"] += "audit: {rotate: 64KiB}\n"
     objects = tools.render(values | {"prune": {"maxSize": "1KiB", "everySeconds": 1}})
     pod = make_pod(gateway_spec(objects), objects + secrets)
-    pod.run("tools")
     pod.start("prune")
     pod.start_gateway()
     client = client_of(pod)

@@ -204,6 +204,7 @@ def test_allow_warns_of_what_the_base_still_refuses(egret, base, rule, refused):
         ("tunnels", "allow: [{passthrough: a.test}]", "deny"),
         ("sandbox.host_ports", "sandbox: {host_ports: [8080]}", "deny"),
         ("sandbox.nested", "sandbox: {nested: true}", "allow"),
+        ("fleet", "fleet: {postgres: 'env:DATABASE_URL'}", "allow"),
         ("sandbox.read", "sandbox: {read: ~}", "allow"),
         ("credentials.command", "credentials: {K: {hosts: a.test, source: 'command:id'}}", "allow"),
         ("alerts", "alerts: [{webhook: 'https://a.test/'}]", "allow"),

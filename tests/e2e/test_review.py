@@ -285,7 +285,8 @@ def test_an_apply_goes_on_from_a_crash_at_every_step(project, tmp_path):
     subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
     script = """
         echo more >> README.md; mv src/old.py new.py; rm -r docs/a; ln -sf README.md to-link
-        rm was-file; mkdir was-file; echo in > was-file/now; rm -r was-folder; echo flat > was-folder
+        rm was-file; mkdir was-file; echo in > was-file/now
+        rm -r was-folder; echo flat > was-folder
     """
     expected = done_directly(project, script)
     shutil.copytree(project.workspace, tmp_path / "fresh")
@@ -373,7 +374,8 @@ def test_nothing_else_of_the_repository_is_carried_over(project):
         project,
         f"""
         echo x > unseen; git add unseen; rm unseen; git stash drop -q; git tag v1; echo x > made
-        rm -rf .git/objects/??; ln -sf {project.root}/outside .git/COMMIT_EDITMSG; : > .git/index.lock
+        rm -rf .git/objects/??; ln -sf {project.root}/outside .git/COMMIT_EDITMSG
+        : > .git/index.lock
         """,
     )
     assert list(changes(project, run)) == ["made"]

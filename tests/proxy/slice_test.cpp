@@ -29,6 +29,14 @@ TEST(Slice, IsGivenUpBeforeTheDatabaseHearsOfThat) {
   EXPECT_FALSE(slice.holds(1));
 }
 
+TEST(Slice, GivesBackWhatWasTooLittleForALargeRequest) {
+  Slice slice("max_upload", {.amount = 1000});
+  slice.need(950);
+  slice.take(slice.claim(Occasion::any, some_time).value(), {.ceiling = 900}, some_time);
+  EXPECT_EQ(slice.claim(Occasion::report, 2 * some_time).value().kept, 10);
+  EXPECT_FALSE(slice.holds(11));
+}
+
 // The books are kept as the schema's renew_lease() keeps them, but grant all that they can.
 TEST(Slice, NeverPassesTheCapWhicheverMessagesAreLost) {
   constexpr std::uint64_t cap = 200;

@@ -25,7 +25,8 @@ struct SessionMemory {
   std::map<std::string, Secret> unsaved;
   Secret spent;
 
-  SessionStore store;  // The latest, for a last try.
+  SessionStore store;  // The latest, for further tries.
+  std::atomic<bool> is_trying = false;
 
   // The entry `name`, once anything unsaved is there.
   Result<std::optional<Secret>> settle(SessionTurn& turn, const std::string& name);

@@ -56,8 +56,6 @@ prune:
   before: 7d
   maxSize: 4GiB # Keep it well under state.size.
   everySeconds: 900
-  # egret's image has no shell, so a static /bin/busybox from this one keeps the time.
-  image: docker.io/library/busybox:1.37.0-musl
   resources:
     requests: {cpu: 10m, memory: 32Mi}
     limits: {memory: 256Mi}

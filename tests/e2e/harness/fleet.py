@@ -57,11 +57,13 @@ class Database:
     def url(self, role):
         return f"postgresql://{role}:{PASSWORD}@127.0.0.1:{self.port}/fleet"
 
+    def where(self, role="admin", name="fleet"):
+        return ["-h", f"@egret-{self.port}", "-p", str(self.port), "-U", role, name]
+
     def sql(self, statement, role="admin", name="fleet", fails=False):
         """What psql prints, or with `fails` its complaint."""
-        where = ["-h", f"@egret-{self.port}", "-p", str(self.port), "-U", role, name]
         done = subprocess.run(
-            [postgres_program("psql"), "-XAtq", *where, "-c", statement],
+            [postgres_program("psql"), "-XAtq", *self.where(role, name), "-c", statement],
             capture_output=True,
             text=True,
         )
@@ -69,8 +71,11 @@ class Database:
         return (done.stderr if fails else done.stdout).strip()
 
     def dump(self):
-        where = ["-h", f"@egret-{self.port}", "-p", str(self.port), "-U", "admin", "fleet"]
-        return subprocess.check_output([postgres_program("pg_dump"), *where], text=True)
+        return subprocess.check_output([postgres_program("pg_dump"), *self.where()], text=True)
+
+    def restore(self, dump):
+        psql = [postgres_program("psql"), "-Xq1", "-vON_ERROR_STOP=1", *self.where()]
+        subprocess.run(psql, input=dump, text=True, check=True, capture_output=True)
 
 
 @pytest.fixture(scope="session")

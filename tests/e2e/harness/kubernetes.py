@@ -142,9 +142,7 @@ class Pod:
     def __init__(self, folder, spec, objects, address=None):
         self.folder, self.spec, self.objects = folder, spec, objects
         self.address = address or spare_address()
-        self.containers = {
-            c["name"]: c for c in spec.get("initContainers", []) + spec["containers"]
-        }
+        self.containers = {c["name"]: c for c in spec["containers"]}
         self.processes = {}
         for container in self.containers.values():
             for mount in container["volumeMounts"]:

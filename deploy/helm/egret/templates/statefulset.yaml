@@ -48,16 +48,6 @@ spec:
             matchLabels: {{- include "egret.selector" $ | nindent 14 }}
         {{- end }}
       {{- end }}
-      {{- if .Values.prune.enabled }}
-      initContainers:
-        - name: tools
-          image: {{ quote .Values.prune.image }}
-          command: [/bin/busybox, cp, /bin/busybox, /tools/busybox]
-          volumeMounts:
-            - {name: tools, mountPath: /tools}
-          resources: {{- toYaml .Values.prune.resources | nindent 12 }}
-          securityContext: {{- include "egret.containerSecurity" . | nindent 12 }}
-      {{- end }}
       containers:
         - name: egret
           image: {{ include "egret.image" . | quote }}
@@ -123,22 +113,16 @@ spec:
         - name: prune
           image: {{ include "egret.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          command:
-            - /tools/busybox
-            - sh
-            - -c
-            # It outlives a failure, since a container that has ended makes its pod unready.
-            - |
-              trap 'exit 0' TERM
-              while :; do
-                egret audit prune --before={{ .Values.prune.before }} --max-size={{ .Values.prune.maxSize }} & wait $!
-                /tools/busybox sleep {{ .Values.prune.everySeconds }} & wait $!
-              done
+          args:
+            - audit
+            - prune
+            - --before={{ .Values.prune.before }}
+            - --max-size={{ .Values.prune.maxSize }}
+            - --every={{ .Values.prune.everySeconds }}s
           env:
             - {name: EGRET_HOME, value: /state/egret}
           volumeMounts:
             - {name: state, mountPath: /state}
-            - {name: tools, mountPath: /tools, readOnly: true}
           resources: {{- toYaml .Values.prune.resources | nindent 12 }}
           securityContext: {{- include "egret.containerSecurity" . | nindent 12 }}
         {{- end }}
@@ -150,10 +134,6 @@ spec:
         {{- range $number, $secret := $secrets }}
         - name: secret-{{ $number }}
           secret: {secretName: {{ quote $secret }}, defaultMode: 288} # 0440: for root and the fsGroup.
-        {{- end }}
-        {{- if .Values.prune.enabled }}
-        - name: tools
-          emptyDir: {sizeLimit: 16Mi}
         {{- end }}
         {{- if not .Values.state.persistent }}
         - name: state
