@@ -144,9 +144,9 @@ def test_an_agents_order_reaches_it_whatever_runs_there_are(fleet):
     assert "on 0 gateways" in fleet("kill", "coder").stderr
     fleet("restart", "coder")
     client = fleet.replica().client()
-    Inside(fleet.machine(), "-c", fleet.policy, "--name", "coder")
-    wait_until(lambda: len(fleet.listing("ps")) == 2, "both are listed")
-    assert "on 2 gateways" in fleet("kill", "coder").stderr
+    run = Inside(fleet.machine(), "-c", fleet.policy, "--name", "coder")
+    fleet("kill", "coder")
+    assert run.process.wait(PATIENCE) == 137
     assert ask(client) == (403, "killed")
 
 
