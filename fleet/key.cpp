@@ -48,7 +48,8 @@ Result<Key> Key::load(const Path& file) {
   if (!read) return read.error();
   const Secret plain = with_plain_lines(read->reveal());
   std::string_view text = plain.reveal();
-  if (text.starts_with(key_format) && !text.starts_with(key_heading))
+  const std::string_view heading = text.substr(0, text.find('\n'));
+  if (heading.starts_with(key_format) && parse_number<int>(heading.substr(key_format.size())) > 1)
     return error("{} was written by a newer egret; upgrade this one", name);
   const bool has_heading = text.starts_with(key_heading);
   text.remove_prefix(has_heading ? key_heading.size() : text.size());
