@@ -91,14 +91,14 @@ def crowd(postgres: Postgres) -> Row:
     idle_memory = postgres.private_mib()
     with ExitStack() as runs:
         runs.callback(member.command, "vault", "lock")
-        for _ in range(GATEWAYS):
+        for count in range(1, GATEWAYS + 1):
             command = [*member.run, "sh", "-c", client]
             run = subprocess.Popen(command, env=env, stdin=quiet, stdout=quiet, stderr=quiet)
             runs.callback(runs.enter_context(run).kill)
-            time.sleep(0.1)
+            while int(postgres.sql("SELECT count(*) FROM egret.runs WHERE ended IS NULL")) < count:
+                if run.poll() is not None:
+                    raise SystemExit("bench: a gateway did not join")
         time.sleep(5)
-        if postgres.sql("SELECT count(*) FROM egret.runs WHERE ended IS NULL") != str(GATEWAYS):
-            raise SystemExit("bench: not every gateway has joined")
         records, cpu = int(postgres.sql(stored)), postgres.cpu_seconds()
         time.sleep(SECONDS)
         cpu, records = postgres.cpu_seconds() - cpu, int(postgres.sql(stored)) - records

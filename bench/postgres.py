@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from .gateway import Installation
@@ -24,6 +25,7 @@ class Postgres:
         initdb = [program("initdb"), "-U", "owner", "-A", "trust", "-E", "UTF8", str(data)]
         subprocess.run(initdb, check=True, capture_output=True)
         server = [program("postgres"), "-D", str(data), "-k", "", "-c", "max_connections=200"]
+        server += ["-c", "client_min_messages=warning"]
         self._server = lab.enter_context(
             subprocess.Popen(pinned(OTHER_CORE, server), stderr=subprocess.DEVNULL)
         )
@@ -50,21 +52,19 @@ class Postgres:
         psql = [program("psql"), "-XAtq", "-h", "127.0.0.1", "-U", "owner", "postgres"]
         return subprocess.check_output([*psql, "-c", statement], text=True).strip()
 
-    def _processes(self) -> list[Path]:
-        top = Path(f"/proc/{self._server.pid}")
-        children = (top / f"task/{self._server.pid}/children").read_text().split()
-        return [top, *(Path("/proc", child) for child in children)]
+    def _of_each_process(self, name: str) -> list[str]:
+        """That file from /proc. The backend of the last `sql` may be just ending."""
+        top = self._server.pid
+        texts = []
+        for process in [str(top), *Path(f"/proc/{top}/task/{top}/children").read_text().split()]:
+            with suppress(FileNotFoundError, ProcessLookupError):
+                texts.append(Path("/proc", process, name).read_text())
+        return texts
 
     def cpu_seconds(self) -> float:
-        fields = [
-            (each / "stat").read_text().rpartition(")")[2].split() for each in self._processes()
-        ]
+        fields = [text.rpartition(")")[2].split() for text in self._of_each_process("stat")]
         return sum(int(tick) for each in fields for tick in each[11:15]) / os.sysconf("SC_CLK_TCK")
 
     def private_mib(self) -> float:
-        lines = [
-            line
-            for each in self._processes()
-            for line in (each / "status").read_text().splitlines()
-        ]
+        lines = "".join(self._of_each_process("status")).splitlines()
         return sum(int(line.split()[1]) for line in lines if line.startswith("RssAnon")) / 1024
