@@ -91,11 +91,13 @@ def crowd(postgres: Postgres) -> Row:
     idle_memory = postgres.private_mib()
     with ExitStack() as runs:
         runs.callback(member.command, "vault", "lock")
-        for count in range(1, GATEWAYS + 1):
+        for started in range(1, GATEWAYS + 1):
             command = [*member.run, "sh", "-c", client]
             run = subprocess.Popen(command, env=env, stdin=quiet, stdout=quiet, stderr=quiet)
             runs.callback(runs.enter_context(run).kill)
-            while int(postgres.sql("SELECT count(*) FROM egret.runs WHERE ended IS NULL")) < count:
+            while (
+                int(postgres.sql("SELECT count(*) FROM egret.runs WHERE ended IS NULL")) < started
+            ):
                 if run.poll() is not None:
                     raise SystemExit("bench: a gateway did not join")
         time.sleep(5)

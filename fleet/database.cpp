@@ -18,7 +18,7 @@ using Options = std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)>;
 // libpq's own complaint would quote the address.
 Options parse_address(const Secret& address) {
   Secret text(trim(address.reveal()));
-  text.append({"", 1});
+  text.append(std::string(1, '\0'));
   return {pq().PQconninfoParse(text.reveal().data(), nullptr), pq().PQconninfoFree};
 }
 

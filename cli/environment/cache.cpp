@@ -72,6 +72,7 @@ std::int64_t time_of_change(const Path& path) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
 CacheEntry::~CacheEntry() {
   if (!hold_ || record_) return;
   if (const Status erased = erase_cache_folder(folder_); !erased) debug(erased.error().message);

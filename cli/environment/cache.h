@@ -35,7 +35,7 @@ class CacheEntry {
       : folder_(std::move(folder)), hold_(std::move(hold)), record_(std::move(record)) {}
   CacheEntry(CacheEntry&&) = default;
   CacheEntry& operator=(CacheEntry&&) = delete;
-  ~CacheEntry();
+  ~CacheEntry();  // NOLINT(bugprone-exception-escape): as at its definition.
 
   std::string name() const { return folder_.filename(); }
   Path tree() const { return folder_ / "tree"; }

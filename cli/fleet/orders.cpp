@@ -77,7 +77,7 @@ int FleetOutcome::tell() const {
 // An agent with no live gateway can be halted too, so that its next job does not start. No run can
 // draw an agent's order to itself by taking that name.
 Result<FleetOutcome> order_in_fleet(const FleetAccess& access,
-                                    const std::optional<std::string>& name, Message order) {
+                                    const std::optional<std::string>& name, const Message& order) {
   fleet::Headquarters& fleet = *access.headquarters;
   EGRET_ASSIGN(const auto gateways, fleet.gateways(name.has_value()));
   std::set<std::string> agents;

@@ -22,7 +22,8 @@ struct FleetOutcome {
 // Otherwise it goes to the runs with this id or name. The error's code is ENOENT for an unknown
 // name.
 Result<FleetOutcome> order_in_fleet(const FleetAccess& access,
-                                    const std::optional<std::string>& name, control::Message order);
+                                    const std::optional<std::string>& name,
+                                    const control::Message& order);
 
 // By its fingerprint.
 Result<FleetOutcome> revoke_in_fleet(fleet::Headquarters& fleet, const std::string& token);

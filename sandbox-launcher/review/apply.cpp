@@ -125,8 +125,9 @@ class Applier {
 Status apply(const Comparison& comparison, const Tree& written, const Tree& real,
              const std::string& draft_name) {
   const Applier applier(written, real, draft_name);
-  for (auto step = comparison.steps.rbegin(); step != comparison.steps.rend(); ++step) {
-    if (Applier::needs_clearing(*step)) EGRET_TRY(applier.clear(*step));
+  for (std::size_t left = comparison.steps.size(); left > 0; --left) {
+    const Applier::Step& step = comparison.steps[left - 1];
+    if (Applier::needs_clearing(step)) EGRET_TRY(applier.clear(step));
   }
   for (const Applier::Step& step : comparison.steps) {
     if (step.change->after.exists()) EGRET_TRY(applier.make(step));
