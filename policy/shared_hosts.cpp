@@ -76,7 +76,6 @@ constexpr auto shared_sites = std::to_array<SharedSite>({
     {"registry-1.docker.io", "/v2/*", true, true},
     {"ghcr.io", "/v2/*", true, true},
     {"quay.io", "/v2/*", true, true},
-    {"registry.npmjs.org", "/*", true},
     {"upload.pypi.org", "", true},
     {"crates.io", "", true},
     {"rubygems.org", "", true},

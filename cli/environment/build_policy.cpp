@@ -20,7 +20,7 @@ constexpr std::chrono::minutes install_timeout{30};
 
 constexpr std::array default_build_presets{"pypi", "npm", "cargo", "go"};
 
-// An image has sources of its own, whatever the host's are.
+// An image may have other sources than the host.
 constexpr std::array default_image_sources{"archive.ubuntu.com", "security.ubuntu.com",
                                            "ports.ubuntu.com", "dl-cdn.alpinelinux.org"};
 
@@ -104,6 +104,11 @@ Status allow_default_registries(PolicyFile& file, const Needs& needs) {
     }
   }
   if (!needs.plan.in_container()) return {};
+  if (auto found = mirrors::find_mirrors("apt", host)) {
+    found->variables.clear();  // The image keeps its own list of sources.
+    found->files.clear();
+    EGRET_TRY(allow_found_registry(file, "apt", std::move(*found)));
+  }
   for (const char* source : default_image_sources) {
     for (const char* scheme : {"http", "https"})
       EGRET_TRY(file.policy.allow_typed(fmt::format("GET {}://{}", scheme, source)));

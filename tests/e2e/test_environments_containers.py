@@ -90,7 +90,8 @@ def test_a_layer_with_a_runtime_is_packed_whole(egret, engine, channel, tmp_path
 
 
 @only_docker
-def test_apt_installs_over_https_into_the_layer(egret, engine, packages):
+@pytest.mark.parametrize("allowed_by", ["a rule", "the host's sources"])
+def test_apt_installs_over_https_into_the_layer(egret, engine, packages, allowed_by):
     control = "Package: pad\nVersion: 1\nArchitecture: all\nMaintainer: nobody\nDescription: pad\n"
     write(egret.root / "pad/DEBIAN/control", control)
     write(egret.root / "pad/usr/share/pad", "padded\n")
@@ -115,5 +116,11 @@ def test_apt_installs_over_https_into_the_layer(egret, engine, packages):
     )
     egret.flags = ["--backend=docker", f"--image={image}"]
     script = "apt-get update; apt-get install -y pad"
-    egret.write_policy(build_policy(script, allow=[f"GET {HOST}"]), packages.upstream())
+    section = build_policy(script, allow=[f"GET {HOST}"])
+    if allowed_by == "the host's sources":
+        write(egret.root / "apt/apt.conf", f'Dir::Etc "{egret.root}/apt";\n')
+        write(egret.root / "apt/sources.list", f"deb {packages.url}/apt another-release main\n")
+        egret.env["APT_CONFIG"] = str(egret.root / "apt/apt.conf")
+        section = f"sandbox: {{build: '{script}'}}"
+    egret.write_policy(section, packages.upstream())
     assert egret("run", "cat", "/usr/share/pad").stdout == "padded\n"

@@ -184,7 +184,7 @@ def test_a_ceiling_holds_in_observe_mode_and_is_shown_and_logged(egret, base):
         ("git:g.test/acme/app push=dev", None),
         ("git:g.test/acme/app push=main", "refs/heads/main"),
         ("mcp:stdio/files tools=erase", "the tool erase"),
-        ("preset:npm", "GET https://registry.npmjs.org/"),
+        ("preset:npm", "GET https://"),
     ],
 )
 def test_allow_warns_of_what_the_base_still_refuses(egret, base, rule, refused):
