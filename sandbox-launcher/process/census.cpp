@@ -86,7 +86,8 @@ std::uint64_t size_of_files_in_memory(const SandboxPlan& plan) {
 
 }  // namespace
 
-Result<Census> Census::take(const SandboxPlan& plan, bool shares_out) {
+Result<Census> Census::take(const SandboxPlan& plan, bool shares_out,
+                            const std::vector<pid_t>& copies_of_init) {
   Census census;
   ProcessUse all;
   std::uint64_t most_kib = 0;
@@ -95,6 +96,7 @@ Result<Census> Census::take(const SandboxPlan& plan, bool shares_out) {
     if (id == 1) continue;
     EGRET_ASSIGN(const ProcessUse use, use_of(id, shares_out));
     census.pids += use.threads;
+    if (std::ranges::count(copies_of_init, id) > 0) continue;
     all.own_kib += use.own_kib;
     all.shared_kib += use.shared_kib;
     if (use.own_kib + use.shared_kib > most_kib) {

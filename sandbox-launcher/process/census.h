@@ -18,8 +18,9 @@ struct Census {
   pid_t largest = 0;
 
   // It leaves process 1 out. A page that processes share counts for each, unless `shares_out`,
-  // which is slower.
-  static Result<Census> take(const SandboxPlan& plan, bool shares_out);
+  // which is slower. The memory of `copies_of_init` is not the agent's, and does not count.
+  static Result<Census> take(const SandboxPlan& plan, bool shares_out,
+                             const std::vector<pid_t>& copies_of_init);
 };
 
 // The start of one of the kernel's small files. Empty if it cannot be read.

@@ -88,6 +88,11 @@ Status become_job(const SandboxPlan& plan, const Job& job, const Gauges& gauges,
 
 }  // namespace
 
+bool Child::is_copy_of_init() const {
+  pollfd news{report.fd(), POLLIN, 0};
+  return is_starting() && ::poll(&news, 1, 0) == 0;
+}
+
 Status Child::check() {
   pollfd news{report.fd(), POLLIN, 0};
   if (!is_starting() || ::poll(&news, 1, 0) <= 0) return {};

@@ -24,6 +24,7 @@ struct Child {
   Channel report;  // Readable once it has started it, or has failed to. Then closed by check().
 
   bool is_starting() const { return report.fd() >= 0; }
+  bool is_copy_of_init() const;  // The same, as of this moment.
   // Fails if the program could not be started. It does not wait.
   Status check();
 };

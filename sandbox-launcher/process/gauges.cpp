@@ -90,30 +90,31 @@ int Gauges::patience_ms() const {
   return std::max(0, static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(left).count()));
 }
 
-Result<bool> Gauges::is_over_memory(const Census& rough) const {
+Result<bool> Gauges::is_over_memory(const Census& rough,
+                                    const std::vector<pid_t>& copies_of_init) const {
   const Bounds& bounds = plan_.bounds;
   if (quotas_.memory_events) return has_counted(quotas_.memory_events, "oom_kill ");
   if (bounds.memory == 0 || rough.memory <= bounds.memory) return false;
-  EGRET_ASSIGN(const Census exact, Census::take(plan_, true));
+  EGRET_ASSIGN(const Census exact, Census::take(plan_, true, copies_of_init));
   if (exact.memory <= bounds.memory) return false;
   if (!bounds.kills && exact.largest > 0) ::kill(exact.largest, SIGKILL);
   return true;
 }
 
-Result<std::vector<Resource>> Gauges::look() {
+Result<std::vector<Resource>> Gauges::look(const std::vector<pid_t>& copies_of_init) {
   const auto start = std::chrono::steady_clock::now();
   const Bounds& bounds = plan_.bounds;
   const bool counts_pids = bounds.pids > 0 && !quotas_.pids_events;
   Census census;
   if (counts_pids || (bounds.memory > 0 && !quotas_.memory_events)) {
-    EGRET_ASSIGN(census, Census::take(plan_, false));
+    EGRET_ASSIGN(census, Census::take(plan_, false, copies_of_init));
   }
   std::vector<Resource> news;
   const auto note = [&](Resource resource, bool is_over) {
     if (is_over && std::ranges::count(breached_, resource) == 0)
       news.push_back(breached_.emplace_back(resource));
   };
-  EGRET_ASSIGN(const bool over_memory, is_over_memory(census));
+  EGRET_ASSIGN(const bool over_memory, is_over_memory(census, copies_of_init));
   note(Resource::memory, over_memory);
   // A refused fork leaves no trace without a cgroup, so there the limit counts as met when it is
   // full.

@@ -41,11 +41,11 @@ class Gauges {
 
   // The limits that have been breached for the first time. Where a breach of memory does not end
   // the run, the largest process is killed, as a cgroup would have it.
-  Result<std::vector<Resource>> look();
+  Result<std::vector<Resource>> look(const std::vector<pid_t>& copies_of_init);
 
  private:
   Status limit_pids() const;
-  Result<bool> is_over_memory(const Census& rough) const;
+  Result<bool> is_over_memory(const Census& rough, const std::vector<pid_t>& copies_of_init) const;
 
   const SandboxPlan& plan_;
   Quotas quotas_;

@@ -89,7 +89,9 @@ class Init {
 
   // It does not wait for egret's word, since egret may be suspended.
   Status read_gauges() {
-    EGRET_ASSIGN(const auto breaches, gauges_.look());
+    std::vector<pid_t> copies = services_.copies_of_init();
+    if (command_.is_copy_of_init()) copies.push_back(command_.id);
+    EGRET_ASSIGN(const auto breaches, gauges_.look(copies));
     for (const Resource resource : breaches) {
       over_ = over_ || plan_.bounds.kills;
       EGRET_TRY(egret_.send(Say::over_limit, static_cast<int>(resource)));

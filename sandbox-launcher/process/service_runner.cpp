@@ -172,6 +172,15 @@ std::string ServiceRunner::account_of(const Running& running, std::string_view w
                      last_lines_in(running.output, "its output ends:"));
 }
 
+std::vector<pid_t> ServiceRunner::copies_of_init() const {
+  std::vector<pid_t> ids;
+  if (check_.is_copy_of_init()) ids.push_back(check_.id);
+  for (const Running& running : all_) {
+    if (running.child.is_copy_of_init()) ids.push_back(running.child.id);
+  }
+  return ids;
+}
+
 void ServiceRunner::stop() {
   is_starting_ = false;
   grace_ends_ = Clock::now() + service_grace;

@@ -27,6 +27,9 @@ class ServiceRunner {
   // has ended by itself, and fails if one that was not has.
   Result<std::optional<std::string>> note_exit(pid_t child, int status);
 
+  // Its children that have yet to start their programs.
+  std::vector<pid_t> copies_of_init() const;
+
   // Asks all to end. They have stopped when they have, or have had their time.
   void stop();
   bool has_stopped() const;
