@@ -46,15 +46,7 @@ def sha256(content):
 
 
 def add_npm_package(mirror, registry, name):
-    manifest = {"name": name, "version": "1.0.0"}
-    files = {
-        "package/package.json": json.dumps(manifest),
-        "package/index.js": f"exports.n='{name}'",
-    }
-    mirror.add(f"{registry}/{name}/-/1.0.0.tgz", tarball(files))
-    version = {**manifest, "dist": {"tarball": f"{mirror.url}{registry}/{name}/-/1.0.0.tgz"}}
-    index = {"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}
-    mirror.add(f"{registry}/{name}", json.dumps(index), "application/json")
+    mirror.add_npm_package(registry, name, {"index.js": f"exports.n='{name}'"})
 
 
 def test_npm_installs_scoped_packages_and_cannot_publish(egret, mirror, client):

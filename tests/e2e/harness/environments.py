@@ -47,16 +47,11 @@ class Packages(Mirror):
         )
 
     def add_node_package(self, name):
-        manifest = {"name": name, "version": "1.0.0", "bin": {name: "main.js"}}
         files = {
-            "package/package.json": json.dumps(manifest),
-            "package/index.js": f"exports.name = '{name}'",
-            "package/main.js": f"#!/usr/bin/env node\nconsole.log('{name} ran')",
+            "index.js": f"exports.name = '{name}'",
+            "main.js": f"#!/usr/bin/env node\nconsole.log('{name} ran')",
         }
-        self.add(f"/npm/{name}/-/1.0.0.tgz", tarball(files))
-        version = {**manifest, "dist": {"tarball": f"{self.url}/npm/{name}/-/1.0.0.tgz"}}
-        index = {"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}
-        self.add(f"/npm/{name}", json.dumps(index), "application/json")
+        self.add_npm_package("/npm", name, files, bin={name: "main.js"})
 
     def add_conda_package(self, name, files):
         """Version 1.0, of these files."""

@@ -1,6 +1,7 @@
 """A package mirror that serves files from memory, and the archives to put in it."""
 
 import io
+import json
 import subprocess
 import tarfile
 import zipfile
@@ -24,6 +25,16 @@ class Mirror(Origin):
 
     def add(self, path, content, kind="application/octet-stream"):
         self.files[path] = (content.encode() if isinstance(content, str) else content, kind)
+
+    def add_npm_package(self, registry, name, files, **fields):
+        """Version 1.0.0, with `fields` in its package.json."""
+        manifest = {"name": name, "version": "1.0.0", **fields}
+        files = {"package.json": json.dumps(manifest), **files}
+        path = f"{registry}/{name}/-/1.0.0.tgz"
+        self.add(path, tarball({f"package/{file}": text for file, text in files.items()}))
+        version = {**manifest, "dist": {"tarball": self.url + path}}
+        index = {"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}
+        self.add(f"{registry}/{name}", json.dumps(index), "application/json")
 
     def _serve(self, exchange):
         exchange.read_body()
