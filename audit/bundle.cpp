@@ -1,13 +1,11 @@
 #include "audit/bundle.h"
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 
 #include "audit/event.h"
 #include "audit/signed_walk.h"
 #include "base/crypto.h"
-#include "base/handle.h"
+#include "base/running_digest.h"
 #include "base/text.h"
 
 namespace egret::audit {
@@ -70,20 +68,15 @@ Status compare_digests(const Path& bundle, std::string_view list, BundleCheck& c
 
 Result<std::string> digest_of(const LogFile& file, std::uint64_t size, int copy) {
   constexpr std::uint64_t block_size = 1 << 18;
-  const Handle<EVP_MD_CTX, EVP_MD_CTX_free> context(EVP_MD_CTX_new());
-  bool works = context && EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) == 1;
-  for (std::uint64_t done = 0; works && done < size;) {
+  RunningDigest digest;
+  for (std::uint64_t done = 0; done < size;) {
     EGRET_ASSIGN(const auto block, file.read(done, std::min(block_size, size - done)));
     if (block.empty()) return error("{} was cut short while it was read", file.name());
     if (copy >= 0) EGRET_TRY(write_all(copy, block, "the copy of " + file.name()));
-    works = EVP_DigestUpdate(context.get(), block.data(), block.size()) == 1;
+    digest.add(block);
     done += block.size();
   }
-  Digest digest;
-  if (works && EVP_DigestFinal_ex(context.get(), as_unsigned(digest.bytes.data()), nullptr) == 1) {
-    return digest.hex();
-  }
-  return openssl_error("SHA-256 failed");
+  return digest.finish().hex();
 }
 
 Result<BundleCheck> BundleCheck::of(const Path& bundle, std::span<const std::string> trusted) {

@@ -10,6 +10,7 @@
 
 #include "base/encoding.h"
 #include "base/handle.h"
+#include "base/running_digest.h"
 
 namespace egret {
 namespace {
@@ -32,6 +33,24 @@ Digest sha256(std::string_view bytes) {
       algorithm && context && EVP_DigestInit_ex2(context.get(), algorithm.get(), nullptr) == 1 &&
           EVP_DigestUpdate(context.get(), bytes.data(), bytes.size()) == 1 &&
           EVP_DigestFinal_ex(context.get(), as_unsigned(digest.bytes.data()), nullptr) == 1,
+      "SHA-256 failed");
+  return digest;
+}
+
+RunningDigest::RunningDigest() {
+  require_openssl(context_ && EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1,
+                  "SHA-256 failed");
+}
+
+void RunningDigest::add(std::string_view bytes) {
+  require_openssl(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1,
+                  "SHA-256 failed");
+}
+
+Digest RunningDigest::finish() {
+  Digest digest;
+  require_openssl(
+      EVP_DigestFinal_ex(context_.get(), as_unsigned(digest.bytes.data()), nullptr) == 1,
       "SHA-256 failed");
   return digest;
 }

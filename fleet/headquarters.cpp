@@ -27,6 +27,12 @@ Result<bool> await_word(const std::function<Result<bool>()>& has_come) {
 
 }  // namespace
 
+Error no_answer_from(std::string_view run) {
+  return {fmt::format("run {} has not answered, and gets the order when it next checks in",
+                      printable(run)),
+          ETIMEDOUT};
+}
+
 Result<std::shared_ptr<Headquarters>> Headquarters::open(Secret address) {
   EGRET_ASSIGN(Connection connection, Connection::open(address));
   return std::make_shared<Headquarters>(std::move(address), std::move(connection));
@@ -145,9 +151,7 @@ Result<Message> Headquarters::order_run(const std::string& run, const Message& o
   };
   EGRET_TRY(await_word(has_answered));
   if (answer) return control::as_outcome(std::move(*answer));
-  return Error{fmt::format("run {} has not answered, and gets the order when it next checks in",
-                           printable(run)),
-               ETIMEDOUT};
+  return no_answer_from(run);
 }
 
 Result<StandingOrders> Headquarters::standing_orders() {

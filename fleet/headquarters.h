@@ -10,6 +10,9 @@
 
 namespace egret::fleet {
 
+// That an order waits for this run.
+Error no_answer_from(std::string_view run);
+
 // The operator's side of a fleet: what control/runs.h does for one state folder, for every gateway.
 // Safe on any thread. A lost connection is made again by the next call.
 class Headquarters {

@@ -14,10 +14,20 @@ namespace egret::fleet {
 LogCopy::LogCopy(std::shared_ptr<Headquarters> fleet, const Path& state_folder)
     : fleet_(std::move(fleet)), home_(fleet_folder(state_folder, fleet_->fleet_id()) / "copy") {}
 
+Result<Fd> LogCopy::take_turn() {
+  EGRET_TRY(make_private_folder(home_ / audit::log_folder_name));
+  return lock_file(home_ / "lock");
+}
+
+Status LogCopy::tidy() {
+  const std::scoped_lock lock(mutex_);
+  EGRET_ASSIGN(const Fd turn, take_turn());
+  return forget_pruned();
+}
+
 Status LogCopy::refresh(const audit::Filter& filter) {
   const std::scoped_lock lock(mutex_);
-  EGRET_TRY(make_private_folder(home_ / audit::log_folder_name));
-  EGRET_ASSIGN(const Fd turn, lock_file(home_ / "lock"));
+  EGRET_ASSIGN(const Fd turn, take_turn());
   EGRET_TRY(forget_pruned());
   EGRET_ASSIGN(const auto files, list_stored_files(*fleet_, filter));
   for (const StoredFile& file : files) {

@@ -22,7 +22,11 @@ class LogCopy {
   // lives, those of live gateways read as live.
   Status refresh(const audit::Filter& filter);
 
+  // Only drops what the fleet has pruned, which the one before does too.
+  Status tidy();
+
  private:
+  Result<Fd> take_turn();
   Status bring_up_to_date(const StoredFile& file);
   Status forget_pruned();
 

@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "control/alerts/settings.h"
+#include "vault/sources.h"
 
 namespace egret::fleet {
 namespace {
@@ -53,6 +54,13 @@ Result<std::optional<Settings>> Settings::read(const config::Node& node) {
     settings.max_silence = *length;
   }
   return std::optional(std::move(settings));
+}
+
+Result<Secret> Settings::address(vault::Sources& sources) const {
+  if (!source) return Secret(typed);
+  auto found = sources.read_own(*source, {}, nullptr);
+  if (!found) return error("fleet.postgres: {}", found.error().message);
+  return found;
 }
 
 std::string Settings::outline() const {

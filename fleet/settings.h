@@ -8,6 +8,10 @@
 #include "config/node.h"
 #include "vault/spec.h"
 
+namespace egret::vault {
+class Sources;
+}
+
 namespace egret::fleet {
 
 struct Settings {
@@ -22,6 +26,8 @@ struct Settings {
 
   // Nothing if there is no such section.
   static Result<std::optional<Settings>> read(const config::Node& node);
+
+  Result<Secret> address(vault::Sources& sources) const;
 
   // Is the same for two that say the same.
   std::string outline() const;

@@ -107,9 +107,7 @@ class FleetVerifier {
 
 Status verify(Headquarters& fleet, LogCopy& copy, std::span<const Key> keys,
               const audit::ReportVisitor& report, const audit::VerifyOptions& options) {
-  audit::Filter nothing;
-  nothing.runs = {""};
-  EGRET_TRY(copy.refresh(nothing));  // Drops what has been pruned.
+  EGRET_TRY(copy.tidy());
   EGRET_ASSIGN(const auto copied, audit::list_chains(copy.home() / audit::log_folder_name));
   std::set<std::string> unseen(copied.begin(), copied.end());
   EGRET_ASSIGN(const auto files, list_stored_files(fleet, {}));

@@ -46,6 +46,9 @@ bool pattern_covers(const Path& pattern, const Path& path);
 // `folder / rest`, with no trailing slash if `rest` is empty.
 Path joined(const Path& folder, const Path& rest);
 
+// The path by which this process reaches what it has open.
+inline Path own_link_to(const Fd& place) { return "/proc/self/fd/" + std::to_string(place.get()); }
+
 // A folder's names, sorted. None if it cannot be read.
 std::vector<std::string> names_in(const Path& folder);
 

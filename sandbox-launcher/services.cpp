@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "config/embedded.h"
 #include "sandbox-launcher/plan.h"
+#include "sandbox-launcher/settings.h"
 
 namespace egret::sandbox {
 namespace {
@@ -28,15 +29,9 @@ Status read_service_command(const config::Node& node, std::vector<std::string>& 
 }
 
 Status read_service_variables(const config::Node& node, std::map<std::string, std::string>& all) {
-  EGRET_ASSIGN(const auto entries, node.entries());
-  for (const auto& [name, key, value] : entries) {
-    const auto fits = [](char c) { return is_alnum(c) || c == '_'; };
-    if (name.empty() || is_digit(name.front()) || !std::ranges::all_of(name, fits))
-      return key.error("a variable's name is letters, digits and `_`, as in DEBUG: \"1\"");
-    EGRET_ASSIGN(all[name], value.text());
-    if (all[name].find('\0') != std::string::npos)
-      return value.error("a variable cannot hold a zero byte");
-  }
+  std::vector<std::pair<std::string, std::string>> given;
+  EGRET_TRY(read_env_map(node, given));
+  for (auto& [name, value] : given) all[name] = std::move(value);
   return {};
 }
 

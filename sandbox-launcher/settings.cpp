@@ -55,22 +55,6 @@ Result<std::vector<Path>> read_hidden(const config::Node& node) {
   return paths;
 }
 
-Status read_env_map(const config::Node& node,
-                    std::vector<std::pair<std::string, std::string>>& env) {
-  EGRET_ASSIGN(const auto entries, node.entries());
-  for (const auto& entry : entries) {
-    if (!is_variable_name(entry.name, false)) {
-      return entry.key.error("a variable's name is letters, digits and `_`, as in DEBUG: \"1\"");
-    }
-    EGRET_ASSIGN(std::string value, entry.value.text());
-    if (value.find('\0') != std::string::npos) {
-      return entry.value.error("a variable cannot hold a zero byte");
-    }
-    env.emplace_back(entry.name, std::move(value));
-  }
-  return {};
-}
-
 Status read_variables(const config::Node& node, Settings& settings) {
   EGRET_TRY(read_env_map(node["env"], settings.env));
   if (settings.build && node["build"].is_map())
@@ -118,6 +102,22 @@ Result<std::string> read_image_name(const config::Node& node) {
 }
 
 }  // namespace
+
+Status read_env_map(const config::Node& node,
+                    std::vector<std::pair<std::string, std::string>>& env) {
+  EGRET_ASSIGN(const auto entries, node.entries());
+  for (const auto& entry : entries) {
+    if (!is_variable_name(entry.name, false)) {
+      return entry.key.error("a variable's name is letters, digits and `_`, as in DEBUG: \"1\"");
+    }
+    EGRET_ASSIGN(std::string value, entry.value.text());
+    if (value.find('\0') != std::string::npos) {
+      return entry.value.error("a variable cannot hold a zero byte");
+    }
+    env.emplace_back(entry.name, std::move(value));
+  }
+  return {};
+}
 
 std::optional<Backend> backend_named(std::string_view name) {
   const auto* found = std::ranges::find(backend_names, name);

@@ -30,6 +30,10 @@ bool is_image_name(std::string_view name);
 
 enum class WorkspaceMode { direct, review, read_only };
 
+// Adds the entries of a map of variables, in their order.
+Status read_env_map(const config::Node& node,
+                    std::vector<std::pair<std::string, std::string>>& env);
+
 // An entry of `read`, `write` or `dotfiles`.
 struct SharedPath {
   Path from;

@@ -7,6 +7,7 @@
 
 #include <csignal>
 
+#include "base/c_list.h"
 #include "base/text.h"
 #include "cli/policy_reader.h"
 #include "control/registry.h"
@@ -26,10 +27,7 @@ Status check_startable(const Path& policy) {
 
 Result<pid_t> spawn_egret(std::vector<std::string> words, const Path& folder, const Fd& output,
                           const Fd& errors) {
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = as_c_list(words);
 
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);

@@ -155,11 +155,6 @@ bool link_stays_inside(const TarEntry& link) {
          (is_absolute && (is_within(target, "/usr") || is_within(target, "/bin")));
 }
 
-ContentsCheck::ContentsCheck(bool is_image) : is_image_(is_image), digest_(EVP_MD_CTX_new()) {
-  if (!digest_ || EVP_DigestInit_ex(digest_.get(), EVP_sha256(), nullptr) != 1)
-    throw std::runtime_error(openssl_error("cannot make a digest").message);
-}
-
 Status ContentsCheck::check_place(const TarEntry& entry) {
   const auto shown = [&entry] { return printable(clipped(entry.path, 200)); };
   if (!is_plain_relative_path(entry.path))
@@ -205,16 +200,8 @@ Status ContentsCheck::add(const TarEntry& entry) {
   return {};
 }
 
-void ContentsCheck::add_bytes(std::string_view bytes) {
-  if (EVP_DigestUpdate(digest_.get(), bytes.data(), bytes.size()) != 1)
-    throw std::runtime_error(openssl_error("cannot make a digest").message);
-}
-
 Contents ContentsCheck::finish() {
-  Digest digest;
-  if (EVP_DigestFinal_ex(digest_.get(), as_unsigned(digest.bytes.data()), nullptr) != 1)
-    throw std::runtime_error(openssl_error("cannot make a digest").message);
-  contents_.sha256 = digest.hex();
+  contents_.sha256 = digest_.finish().hex();
   return contents_;
 }
 

@@ -1,14 +1,13 @@
 // The form of a pack: docs/environments.md describes it.
 #pragma once
 
-#include <openssl/evp.h>
-
 #include <map>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "base/file.h"
+#include "base/running_digest.h"
 #include "cli/environment/tar.h"
 
 namespace egret::cli {
@@ -65,11 +64,11 @@ bool link_stays_inside(const TarEntry& link);
 // gives them, so none can be there twice, or be below anything but a folder that came before it.
 class ContentsCheck {
  public:
-  explicit ContentsCheck(bool is_image);
+  explicit ContentsCheck(bool is_image) : is_image_(is_image) {}
 
   // Its path is from the environment's top.
   Status add(const TarEntry& entry);
-  void add_bytes(std::string_view bytes);
+  void add_bytes(std::string_view bytes) { digest_.add(bytes); }
 
   const Contents& so_far() const { return contents_; }
   Contents finish();
@@ -79,7 +78,7 @@ class ContentsCheck {
   Status check_kind(const TarEntry& entry);
 
   bool is_image_;
-  Handle<EVP_MD_CTX, EVP_MD_CTX_free> digest_;
+  RunningDigest digest_;
   Contents contents_;
   std::vector<std::string> last_;
   bool last_is_folder_ = true;

@@ -11,17 +11,6 @@
 #include "vault/sources.h"
 
 namespace egret::cli {
-namespace {
-
-Result<Secret> fleet_address(const fleet::Settings& settings, const Path& state) {
-  if (!settings.source) return Secret(settings.typed);
-  vault::Sources sources(state, vault_password, {agent_may_have_written, agent_could_write_in});
-  auto address = sources.read_own(*settings.source, {}, nullptr);
-  if (!address) return error("fleet.postgres: {}", address.error().message);
-  return address;
-}
-
-}  // namespace
 
 // A nearby policy that cannot be read is no reason for these commands to fail, unless it has a
 // fleet.
@@ -53,7 +42,8 @@ Result<std::shared_ptr<const FleetAccess>> FleetAccess::open(const Globals& glob
   EGRET_ASSIGN(const auto policy, fleet_policy(globals, lookup));
   if (!policy || !policy->fleet) return nullptr;
   EGRET_ASSIGN(const Path state, open_state_folder());
-  EGRET_ASSIGN(Secret address, fleet_address(*policy->fleet, state));
+  vault::Sources sources(state, vault_password, {agent_may_have_written, agent_could_write_in});
+  EGRET_ASSIGN(Secret address, policy->fleet->address(sources));
   EGRET_ASSIGN(auto headquarters, fleet::Headquarters::open(std::move(address)));
   proxy::limits::raise_descriptor_limit();  // The copy holds one for each live gateway.
   auto log = std::make_shared<fleet::LogCopy>(headquarters, state);

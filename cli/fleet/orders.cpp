@@ -29,10 +29,8 @@ Result<FleetOutcome> give_standing(fleet::Headquarters& fleet, const std::vector
         "warning: it waits for {}, which can use no credentials meanwhile; see `egret ps`",
         counted(reach.silent, "silent gateway")));
   }
-  for (const std::string& run : reach.unheard) {
-    outcome.errors.push_back(fmt::format(
-        "run {} has not answered, and gets the order when it next checks in", printable(run)));
-  }
+  for (const std::string& run : reach.unheard)
+    outcome.errors.push_back(fleet::no_answer_from(run).message);
   return outcome;
 }
 

@@ -12,10 +12,8 @@ Status LiveAgents::join_fleet(const PolicyFile& file, const std::string& run) {
   EGRET_TRY(settle_on_fleet(file));
   if (!file.fleet) return {};
   const fleet::Settings& settings = *file.fleet;
-  auto address = settings.source ? sources_.read_own(*settings.source, {}, nullptr)
-                                 : Result<Secret>(Secret(settings.typed));
-  if (!address) return error("fleet.postgres: {}", address.error().message);
-  EGRET_ASSIGN(member_, fleet::Member::join({state_folder_, run, std::move(*address),
+  EGRET_ASSIGN(Secret address, settings.address(sources_));
+  EGRET_ASSIGN(member_, fleet::Member::join({state_folder_, run, std::move(address),
                                              keys_.fleet_key(), settings.max_silence}));
   if (member_->can_change_records()) {
     say("warning: this gateway's database role could change the fleet's records; give gateways a "

@@ -10,6 +10,7 @@
 #include <array>
 #include <csignal>
 
+#include "base/c_list.h"
 #include "base/text.h"
 #include "cli/command.h"
 
@@ -123,10 +124,7 @@ Status make_server_pipe(Fd& reader, Fd& writer) {
 }  // namespace
 
 Result<std::unique_ptr<ServerProcess>> ServerProcess::start(std::vector<std::string> command) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = as_c_list(command);
   std::vector<char*> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     if (!std::string_view(*entry).starts_with("EGRET_VAULT_")) variables.push_back(*entry);

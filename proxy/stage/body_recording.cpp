@@ -1,10 +1,8 @@
 #include "proxy/stage/body_recording.h"
 
-#include <openssl/evp.h>
-
 #include "audit/record_encoder.h"
 #include "base/crypto.h"
-#include "base/handle.h"
+#include "base/running_digest.h"
 #include "http/coding.h"
 #include "proxy/agent.h"
 
@@ -16,20 +14,14 @@ class BodyTape {
  public:
   BodyTape(const LeakFinder& finder, const Request& request, const http::Headers& headers)
       : agent_(request.agent), search_(finder, request, LeakFinder::Use::record) {
-    if (!hash_ || EVP_DigestInit_ex(hash_.get(), EVP_sha256(), nullptr) != 1)
-      throw std::bad_alloc();
     const auto coding = http::coding_of(headers);
     keeping_ = coding && agent_->policy.kept.match(request.query()) != nullptr;
     if (keeping_ && *coding) decoder_ = http::Decoder::of(**coding);
   }
 
   void add(std::string_view bytes, bool last) {
-    if (EVP_DigestUpdate(hash_.get(), bytes.data(), bytes.size()) != 1) throw std::bad_alloc();
-    if (last) {
-      Digest digest;
-      EVP_DigestFinal_ex(hash_.get(), as_unsigned(digest.bytes.data()), nullptr);
-      sha256_ = digest.hex();
-    }
+    hash_.add(bytes);
+    if (last) sha256_ = hash_.finish().hex();
     const auto keep = [this](std::string_view text) -> Status {
       const bool fits = text_.size() + text.size() <= most_kept;
       text_.append(text.substr(0, most_kept - text_.size()));
@@ -50,7 +42,7 @@ class BodyTape {
 
   std::shared_ptr<const Agent> agent_;
   LeakFinder::Search search_;
-  Handle<EVP_MD_CTX, EVP_MD_CTX_free> hash_{EVP_MD_CTX_new()};
+  RunningDigest hash_;
   std::string sha256_;  // Empty until the end.
   bool keeping_ = false;
   std::unique_ptr<http::Decoder> decoder_;

@@ -11,6 +11,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "sandbox-launcher/host_path.h"
 
 namespace egret::sandbox::commands {
 namespace {
@@ -27,8 +28,6 @@ Fd place_inside(const Fd& root, const Path& path) {
     if (place || errno != EAGAIN || tries == most_tries) return place;
   }
 }
-
-Path own_link_to(const Fd& place) { return fmt::format("/proc/self/fd/{}", place.get()); }
 
 // Empty if it cannot be told.
 Path path_inside(const Fd& place) {

@@ -29,12 +29,11 @@ Result<Fd> make_overlay(const Mount& mount) {
   EGRET_ASSIGN(const Fd real, open_place(mount.source));
   EGRET_ASSIGN(const Fd written, open_place(mount.changes / written_folder));
   EGRET_ASSIGN(const Fd scratch, open_place(mount.changes / scratch_folder));
-  const auto name = [](const Fd& folder) { return fmt::format("/proc/self/fd/{}", folder.get()); };
   auto overlay = new_file_system("overlay", plain_files,
                                  {{"userxattr", nullptr},
-                                  {"lowerdir", name(real).c_str()},
-                                  {"upperdir", name(written).c_str()},
-                                  {"workdir", name(scratch).c_str()}});
+                                  {"lowerdir", own_link_to(real).c_str()},
+                                  {"upperdir", own_link_to(written).c_str()},
+                                  {"workdir", own_link_to(scratch).c_str()}});
   if (overlay) return overlay;
   return error(
       "{1}: {0}. Nothing may be mounted below that folder, and the state folder must not be on an "

@@ -16,6 +16,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "sandbox-launcher/host_path.h"
 #include "sandbox-launcher/process/census.h"
 
 namespace egret::sandbox {
@@ -34,10 +35,6 @@ std::string link_text_at(int folder, const std::string& name) {
   std::array<char, PATH_MAX> text;
   const ssize_t size = ::readlinkat(folder, name.c_str(), text.data(), text.size());
   return {text.data(), static_cast<std::size_t>(std::max(size, ssize_t{0}))};
-}
-
-std::string own_descriptor_path(const Fd& place) {
-  return fmt::format("/proc/self/fd/{}", place.get());
 }
 
 class CallersMemory {
@@ -177,7 +174,7 @@ Result<Attempt> read_attempt(const seccomp_notif& call) {
       (info.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) == 0) {
     return kernels_answer(EACCES);
   }
-  launch.program = link_text_at(AT_FDCWD, own_descriptor_path(attempt.program));
+  launch.program = link_text_at(AT_FDCWD, own_link_to(attempt.program));
   launch.called = called.empty() ? launch.program : Path(called);
   EGRET_ASSIGN(launch.words, memory.words_at(arguments[1]));
   return attempt;
@@ -205,8 +202,7 @@ void tell_caller(pid_t caller, std::string_view line) {
   struct stat info {};
   if (::lstat(link.c_str(), &info) != 0 || (info.st_mode & S_IWUSR) == 0) return;
   if (is_pipe_or_terminal(place)) {
-    const Fd own(
-        ::open(own_descriptor_path(place).c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    const Fd own(::open(own_link_to(place).c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
     if (own && ::write(own.get(), line.data(), line.size()) >= 0) return;
   }
   const Fd process(static_cast<int>(::syscall(SYS_pidfd_open, caller, 0)));

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/c_list.h"
 #include "base/text.h"
 #include "sandbox-launcher/host_path.h"
 #include "sandbox-launcher/process/landlock.h"
@@ -72,10 +73,7 @@ Status become_job(const SandboxPlan& plan, const Job& job, const Gauges& gauges,
     }
   }
   std::vector<std::string> words = job.words;
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (auto& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = as_c_list(words);
 
   if (job.is_gated && ::prctl(PR_SET_DUMPABLE, 1) != 0)
     return system_error("cannot let init see which program starts");

@@ -4,13 +4,11 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 #include <climits>
 
 #include "base/crypto.h"
-#include "base/handle.h"
+#include "base/running_digest.h"
 #include "base/text.h"
 #include "sandbox-launcher/host_path.h"
 
@@ -122,15 +120,9 @@ Result<std::string> Tree::contents(const std::string& path, const FileState& sta
 }
 
 Result<std::string> Tree::digest(const std::string& path, const FileState& state) const {
-  const Handle<EVP_MD_CTX, EVP_MD_CTX_free> context(EVP_MD_CTX_new());
-  bool works = context && EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) == 1;
-  EGRET_TRY(read(path, state, [&](std::string_view piece) {
-    works = works && EVP_DigestUpdate(context.get(), piece.data(), piece.size()) == 1;
-  }));
-  Digest digest;
-  if (works && EVP_DigestFinal_ex(context.get(), as_unsigned(digest.bytes.data()), nullptr) == 1)
-    return digest.hex();
-  return openssl_error("SHA-256 failed");
+  RunningDigest digest;
+  EGRET_TRY(read(path, state, [&digest](std::string_view piece) { digest.add(piece); }));
+  return digest.finish().hex();
 }
 
 std::string path_in(const std::string& folder, std::string_view name) {
