@@ -30,6 +30,12 @@ void add_system_roots(X509_STORE& store) {
   ERR_clear_error();  // With no roots, every origin fails verification and says so.
 }
 
+void add_listed_roots(X509_STORE& store, std::string_view pem) {
+  if (const auto roots = read_certificates(pem)) {
+    for (const Certificate& root : *roots) X509_STORE_add_cert(&store, root.get());
+  }
+}
+
 bool expect_host(SSL& ssl, const Host& host) {
   X509_VERIFY_PARAM* checks = SSL_get0_param(&ssl);
   const std::string& text = host.text();
@@ -52,21 +58,19 @@ ExtraRoots ExtraRoots::of_operator() {
 }
 
 Result<ExtraRoots> ExtraRoots::with(std::string_view configured) const {
-  ExtraRoots roots;
-  roots.bundle_ = bundle_;
   if (!configured.empty()) {
-    auto certificates = read_certificates(configured);
+    const auto certificates = read_certificates(configured);
     if (!certificates) return error("upstream.ca_file: {}", certificates.error().message);
-    roots.configured_ = std::move(*certificates);
   }
+  ExtraRoots roots;
+  roots.configured_ = configured;
+  roots.bundle_ = bundle_;
   return roots;
 }
 
 void ExtraRoots::add_to(X509_STORE& store) const {
-  for (const Certificate& root : configured_) X509_STORE_add_cert(&store, root.get());
-  if (const auto bundle = read_certificates(bundle_)) {
-    for (const Certificate& root : *bundle) X509_STORE_add_cert(&store, root.get());
-  }
+  add_listed_roots(store, configured_);
+  add_listed_roots(store, bundle_);
 }
 
 void Connector::start() {

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "tls-mitm/alpn.h"
 #include "tls-mitm/certificates.h"
@@ -10,7 +9,8 @@
 
 namespace egret::tls {
 
-// Whom origins' certificates may come from, beside the system's roots.
+// Whom origins' certificates may come from, beside the system's roots. Threads share it, so it
+// holds text: OpenSSL writes to a parsed certificate when it first verifies with it.
 class ExtraRoots {
  public:
   // The file that the operator's SSL_CERT_FILE names. Call it before any agent could change that.
@@ -22,7 +22,7 @@ class ExtraRoots {
   void add_to(X509_STORE& store) const;
 
  private:
-  std::vector<Certificate> configured_;
+  std::string configured_;
   std::string bundle_;  // Parsed when it is needed: that takes tens of milliseconds.
 };
 
