@@ -14,6 +14,8 @@ constexpr std::string_view hidden_mark = "[hidden]";
 constexpr std::string_view word_gaps = " \t\n";
 constexpr std::size_t nowhere = std::string_view::npos;
 
+using Span = std::pair<std::size_t, std::size_t>;
+
 // An option that takes a secret only after a certain word. For most, `-p` is a port.
 struct PasswordOption {
   std::string_view after;
@@ -63,6 +65,18 @@ bool is_cluster_up_to_u(std::string_view piece) {
          std::ranges::all_of(piece.substr(1), is_alnum);
 }
 
+// The password in what follows a URL's `://`. People paste one with a raw slash, too.
+Span password_in_url(std::string_view rest) {
+  const std::string_view authority = rest.substr(0, rest.find('/'));
+  const std::size_t colon = authority.find(':');
+  if (colon == nowhere) return {nowhere, 0};
+  std::size_t sign = authority.rfind('@');
+  const std::string_view port = authority.substr(colon + 1);
+  if (sign == nowhere && !rest.starts_with('[') && !std::ranges::all_of(port, is_digit))
+    sign = rest.rfind('@');
+  return sign != nowhere && colon < sign ? Span{colon + 1, sign} : Span{nowhere, 0};
+}
+
 // Goes through a command's words piece by piece, where a piece is what lies between gaps.
 class PasswordHider {
  public:
@@ -82,8 +96,6 @@ class PasswordHider {
   }
 
  private:
-  using Span = std::pair<std::size_t, std::size_t>;
-
   // Up to `end`, or to the closing quote.
   static Span value_at(std::string_view word, std::size_t from, std::size_t end) {
     if (from >= end) return {nowhere, 0};
@@ -123,11 +135,8 @@ class PasswordHider {
       if (is_alnum(c) || c == '_' || c == '-') continue;
       const std::string_view name = word.substr(start, i - start);
       if (word.substr(i).starts_with("://")) {
-        const std::string_view rest = word.substr(0, end).substr(i + 3);
-        const std::string_view authority = rest.substr(0, rest.find('/'));
-        const std::size_t colon = authority.find(':');
-        const std::size_t sign = authority.rfind('@');
-        if (sign != nowhere && colon < sign) return {i + 3 + colon + 1, i + 3 + sign};
+        const auto [from, to] = password_in_url(word.substr(0, end).substr(i + 3));
+        if (from != nowhere) return {i + 3 + from, i + 3 + to};
       } else if (c == '=' && names_password(name)) {
         return value_at(word, i + 1, value_end);
       } else if (c == ':' && names_login_header(name)) {

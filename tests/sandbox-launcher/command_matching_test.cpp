@@ -171,6 +171,9 @@ TEST(CommandPasswords, AreHiddenByTheirPlace) {
            {"npm config set //r/:_authToken a", "npm config set //r/:_authToken [hidden]"},
            {"npm config set registry a", "npm config set registry a"},
            {"psql postgres://me:a@b@h:1/d", "psql postgres://me:[hidden]@h:1/d"},
+           {"psql postgres://me:a/b@h/d", "psql postgres://me:[hidden]@h/d"},
+           {"curl http://[::1]/a@b ssh://me@h:d/a@b", "curl http://[::1]/a@b ssh://me@h:d/a@b"},
+           {"psql --password -h a", "psql --password -h a"},
            {"ssh -p 22 --no-password h http://h:1/a@b",
             "ssh -p 22 --no-password h http://h:1/a@b"}}) {
     EXPECT_EQ(without_passwords(words_in(line)), words_in(safe));
