@@ -8,7 +8,7 @@ from harness.egret import KEY, Egret
 from harness.faults import Faults
 from harness.inside import Inside
 from harness.origin import Origin
-from harness.served import Served
+from harness.served import Served, stop_all
 from harness.terminal import Terminal
 
 pytest_plugins = ["harness.engine", "harness.matrix", "harness.fleet", "harness.environments"]
@@ -160,6 +160,4 @@ def serve(egret):
         return started[-1]
 
     yield start
-    for served in started:
-        if served.process.returncode is None:
-            served.stop()
+    stop_all(started)

@@ -117,9 +117,12 @@ def test_ctrl_c_ends_the_wait(egret, terminal):
 @every_backend
 def test_ctrl_c_for_the_command_spares_the_services(egret, terminal):
     use(egret, {"redis": {"run": "python3 -m http.server -b 127.0.0.1 8000", "port": 8000}})
-    script = "trap : INT; echo go$?; read _; curl -sI 127.0.0.1:8000"
+    # In a container the signal can come later than keys that were typed after it.
+    awaits_it = "trap c=1 INT; echo go$?; until [ $c ]; do sleep 0.05; done; echo caught$c"
+    script = f"{awaits_it}; read _; curl -sI 127.0.0.1:8000"
     terminal.type(f"egret run sh -c '{script}'\n", then="go0")
-    terminal.type("\x03\n", then="200 OK")
+    terminal.type("\x03", then="caught1")
+    terminal.type("\n", then="200 OK")
 
 
 def test_one_that_ignores_sigterm_is_killed_and_a_kill_gives_no_grace(egret):

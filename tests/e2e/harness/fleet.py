@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from .egret import KEY, Egret, wait_until
-from .served import Served, policy_text
+from .served import Served, policy_text, stop_all
 from .servers import free_port
 
 PASSWORD = "made-up-database-password"
@@ -144,11 +144,11 @@ class Fleet:
         return wait_until(arrived, f"{count} events have arrived")[0]
 
     def close(self):
-        for replica in self.replicas:
-            if replica.process.returncode is None:
-                replica.stop()
-        for machine in self.machines:
-            machine.close()
+        try:
+            stop_all(self.replicas)
+        finally:
+            for machine in self.machines:
+                machine.close()
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """A live `egret serve`, and clients of it."""
 
 import base64
+import contextlib
 import json
 import pathlib
 import signal
@@ -128,6 +129,14 @@ class Served:
     def stop(self):
         self.process.send_signal(signal.SIGTERM)
         self.wait()
+
+
+def stop_all(gateways):
+    """Stops those that still run: all of them, even if one does not end cleanly."""
+    with contextlib.ExitStack() as stack:
+        for served in reversed(gateways):
+            if served.process.returncode is None:
+                stack.callback(served.stop)
 
 
 class ServedClient(Inside):
