@@ -59,6 +59,17 @@ class Draft {
   Path path_;
 };
 
+// Whether it got to the end.
+bool read_names(DIR& entries, std::vector<std::string>& names) {
+  for (;;) {
+    errno = 0;
+    const dirent* entry = ::readdir(&entries);
+    if (entry == nullptr) return errno == 0;
+    const std::string_view found = entry->d_name;
+    if (found != "." && found != "..") names.emplace_back(found);
+  }
+}
+
 }  // namespace
 
 Result<Fd> open_file(const Path& path, int flags, mode_t mode) {
@@ -137,14 +148,17 @@ Result<std::vector<std::string>> names_in_folder(const Fd& folder, std::string_v
   const Handle<DIR, ::closedir> entries(readable ? ::fdopendir(readable.get()) : nullptr);
   if (!entries) return system_error("cannot list {}", printable(name));
   readable.release();
-  for (std::vector<std::string> names;;) {
-    errno = 0;
-    const dirent* entry = ::readdir(entries.get());
-    if (entry == nullptr && errno != 0) return system_error("cannot list {}", printable(name));
-    if (entry == nullptr) return names;
-    const std::string_view found = entry->d_name;
-    if (found != "." && found != "..") names.emplace_back(found);
-  }
+  std::vector<std::string> names;
+  if (!read_names(*entries, names)) return system_error("cannot list {}", printable(name));
+  return names;
+}
+
+std::vector<std::string> names_in(const Path& folder) {
+  std::vector<std::string> names;
+  const Handle<DIR, ::closedir> entries(::opendir(folder.c_str()));
+  if (entries) read_names(*entries, names);
+  std::ranges::sort(names);
+  return names;
 }
 
 Status sync_folder(const Path& path) {

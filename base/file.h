@@ -40,6 +40,12 @@ Status make_private_folder(const Path& path);
 // `..`. `name` is for the error.
 Result<std::vector<std::string>> names_in_folder(const Fd& folder, std::string_view name);
 
+// A folder's names, sorted. None if it cannot be read.
+std::vector<std::string> names_in(const Path& folder);
+
+// The path by which this process reaches what it has open.
+inline Path own_link_to(const Fd& place) { return "/proc/self/fd/" + std::to_string(place.get()); }
+
 // Makes a change to a folder's entries survive a power loss.
 Status sync_folder(const Path& path);
 

@@ -14,10 +14,9 @@ template <auto Attach>
 Result<Fd> socket_at(const Path& path) {
   EGRET_ASSIGN(const Fd folder, open_file(path.parent_path(), O_PATH | O_DIRECTORY));
   sockaddr_un address{.sun_family = AF_UNIX};
-  const std::string name =
-      path.native().size() < sizeof address.sun_path
-          ? path.native()
-          : fmt::format("/proc/self/fd/{}/{}", folder.get(), path.filename().native());
+  const std::string name = path.native().size() < sizeof address.sun_path
+                               ? path.native()
+                               : (own_link_to(folder) / path.filename()).native();
   name.copy(address.sun_path, sizeof address.sun_path - 1);
   Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!socket || Attach(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {

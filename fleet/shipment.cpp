@@ -18,12 +18,6 @@ constexpr std::size_t batch_bytes = std::size_t{512} << 10;
 // Enough to learn from the database how much it has.
 constexpr std::size_t first_batch_bytes = 4096;
 
-std::vector<std::string> names_at(const Path& path) {
-  const auto folder = open_file(path, O_RDONLY | O_DIRECTORY);
-  auto names = folder ? names_in_folder(*folder, path.native()) : folder.error();
-  return names ? std::move(*names) : std::vector<std::string>();
-}
-
 // Whole lines from `offset` on, without the last newline.
 Result<std::optional<std::string>> read_batch(const audit::LogFile& file, std::uint64_t offset,
                                               std::size_t size) {
@@ -75,7 +69,7 @@ Result<Shipment> Shipment::begin(const Path& state_folder, const Path& fleet_fol
 
 std::optional<Shipment> Shipment::adopt(const Path& state_folder, const Path& fleet_folder,
                                         const std::set<std::string>& passed_over) {
-  for (const std::string& run : names_at(fleet_folder / "outbox")) {
+  for (const std::string& run : names_in(fleet_folder / "outbox")) {
     Path mark = fleet_folder / "outbox" / run;
     auto lock = open_file(mark, O_WRONLY | O_APPEND);
     if (passed_over.contains(run) || !lock || ::flock(lock->get(), LOCK_EX | LOCK_NB) != 0)
@@ -87,7 +81,7 @@ std::optional<Shipment> Shipment::adopt(const Path& state_folder, const Path& fl
 
 bool Shipment::is_pending(const Path& state_folder, const std::string& run,
                           const std::string& file) {
-  return std::ranges::any_of(names_at(state_folder / "fleet"), [&](const std::string& fleet) {
+  return std::ranges::any_of(names_in(state_folder / "fleet"), [&](const std::string& fleet) {
     const auto mark = read_file(state_folder / "fleet" / fleet / "outbox" / run, largest_mark);
     if (!mark) return mark.error().code != ENOENT && mark.error().code != ENOTDIR;
     return mark->find("\n" + file + "\n") == std::string::npos;

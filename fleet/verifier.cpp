@@ -49,7 +49,7 @@ class FleetVerifier {
     const std::optional<audit::Link> witnessed = last_link_in_copy(file);
     EGRET_ASSIGN(const Fd lines, open_file(home_, O_RDWR | O_TMPFILE));
     EGRET_TRY(fetch_lines(fleet_, file, 0, lines));
-    const Path path = fmt::format("/proc/self/fd/{}", lines.get());
+    const Path path = own_link_to(lines);
     EGRET_ASSIGN(const auto fetched, audit::LogFile::open(path));
     EGRET_ASSIGN(const std::string header, fetched.first_line());
     const audit::Listing listing{

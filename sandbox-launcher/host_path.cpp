@@ -1,6 +1,5 @@
 #include "sandbox-launcher/host_path.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
@@ -9,15 +8,12 @@
 #include <algorithm>
 #include <deque>
 
-#include "base/handle.h"
 #include "base/text.h"
 
 namespace egret::sandbox {
 namespace {
 
 constexpr std::size_t max_links_followed = 40;  // As in the kernel.
-
-void close_listing(DIR* listing) { ::closedir(listing); }
 
 }  // namespace
 
@@ -105,18 +101,6 @@ bool pattern_covers(const Path& pattern, const Path& path) {
 }
 
 Path joined(const Path& folder, const Path& rest) { return rest.empty() ? folder : folder / rest; }
-
-std::vector<std::string> names_in(const Path& folder) {
-  std::vector<std::string> names;
-  const Handle<DIR, close_listing> listing(::opendir(folder.c_str()));
-  if (!listing) return names;
-  while (const dirent* entry = ::readdir(listing.get())) {
-    const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
-  }
-  std::ranges::sort(names);
-  return names;
-}
 
 Result<Fd> open_place(const Path& path, int folder) {
   open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};

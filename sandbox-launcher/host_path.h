@@ -46,12 +46,6 @@ bool pattern_covers(const Path& pattern, const Path& path);
 // `folder / rest`, with no trailing slash if `rest` is empty.
 Path joined(const Path& folder, const Path& rest);
 
-// The path by which this process reaches what it has open.
-inline Path own_link_to(const Fd& place) { return "/proc/self/fd/" + std::to_string(place.get()); }
-
-// A folder's names, sorted. None if it cannot be read.
-std::vector<std::string> names_in(const Path& folder);
-
 // Opens `path` as a place (O_PATH). A link at its end is opened itself, and one before that is an
 // error (ELOOP). A relative path starts at `folder`.
 Result<Fd> open_place(const Path& path, int folder = -1);

@@ -65,7 +65,7 @@ Result<int> list_reviews(const Path& state, bool as_json) {
 // since the one that is applied must be the one that was read.
 Result<std::string> review_named(const Path& state, const std::string& name) {
   const Path parent = reviews_folder(state);
-  if (std::ranges::count(sandbox::names_in(parent), name) > 0) return name;
+  if (std::ranges::count(names_in(parent), name) > 0) return name;
   EGRET_ASSIGN(const auto runs, control::all_runs(state));
   const auto targets = control::targets_named(runs, name);
   EGRET_ASSIGN(auto waiting, ReviewStore::all_waiting(parent));

@@ -107,7 +107,7 @@ std::string Cache::slot_for(const Path& policy, std::string_view key) {
 }
 
 std::vector<std::string> Cache::entry_names(std::string_view slot) const {
-  auto names = sandbox::names_in(folder_);
+  auto names = names_in(folder_);
   std::erase_if(names, [slot](const std::string& name) {
     return name.size() != slot_digits + 1 + generation_digits || !name.starts_with(slot) ||
            !std::ranges::all_of(name, [](char c) { return is_alnum(c) || c == '-'; });
@@ -196,7 +196,7 @@ Result<std::vector<Cache::Listed>> Cache::list() const {
                        .used = time_of_change(folder_ / name),
                        .is_held = !hold_cache_folder(folder_ / name, LOCK_EX)});
   }
-  for (const std::string& user : sandbox::names_in(folder_ / "users")) {
+  for (const std::string& user : names_in(folder_ / "users")) {
     const trust::Row row = read_cache_user(folder_ / "users" / user);
     for (Listed& entry : entries) {
       if (std::ranges::count(row, entry.name) == 0) continue;
@@ -218,7 +218,7 @@ Result<bool> Cache::remove(const std::string& name) const {
 
 void Cache::forget_idle_users() const {
   const auto names = entry_names();
-  for (const std::string& user : sandbox::names_in(folder_ / "users")) {
+  for (const std::string& user : names_in(folder_ / "users")) {
     const Path file = folder_ / "users" / user;
     const trust::Row row = read_cache_user(file);
     if (std::ranges::find_first_of(row, names) == row.end() && user.size() == 2 * sizeof(Digest))

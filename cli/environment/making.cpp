@@ -60,7 +60,7 @@ Status keep_node_packages(const Path& written, const Path& tree) {
       return system_error("cannot keep its {}", node_packages);
   }
   constexpr std::size_t most_named = 5;
-  auto dropped = sandbox::names_in(written);
+  auto dropped = names_in(written);
   std::erase(dropped, ".git");  // egret's own guard writes there.
   if (dropped.empty()) return {};
   const bool has_more = dropped.size() > most_named;

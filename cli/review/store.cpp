@@ -170,7 +170,7 @@ Result<ReviewStore> ReviewStore::open(const Path& folder, bool to_decide) {
 
 Result<std::vector<ReviewStore>> ReviewStore::all_waiting(const Path& parent) {
   std::vector<ReviewStore> stores;
-  for (const std::string& name : sandbox::names_in(parent)) {
+  for (const std::string& name : names_in(parent)) {
     auto store = open(parent / name);
     if (!store && store.error().code != ENOENT) return store.error();
     if (store && !store->is_settled()) stores.push_back(std::move(*store));
@@ -182,7 +182,7 @@ Result<std::vector<ReviewStore>> ReviewStore::all_waiting(const Path& parent) {
 // A folder with no `about` is that of a run that never started.
 void ReviewStore::tidy(const Path& parent) {
   const auto horizon = std::filesystem::file_time_type::clock::now() - settled_reviews_last;
-  for (const std::string& name : sandbox::names_in(parent)) {
+  for (const std::string& name : names_in(parent)) {
     std::error_code unknown;
     if (std::filesystem::last_write_time(parent / name, unknown) > horizon || unknown) continue;
     const auto store = open(parent / name);
