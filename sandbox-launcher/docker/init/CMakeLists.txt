@@ -3,7 +3,7 @@
 # A sanitizer needs its shared library.
 foreach(property COMPILE_OPTIONS LINK_OPTIONS)
   get_directory_property(options ${property})
-  list(FILTER options EXCLUDE REGEX "sanitize|^-pie$")
+  list(FILTER options EXCLUDE REGEX "sanitize|^(-no)?-pie$")
   set_directory_properties(PROPERTIES ${property} "${options}")
 endforeach()
 
