@@ -59,11 +59,11 @@ def test_a_detached_run_is_listed_and_its_output_is_kept(egret, governed):
 @every_backend
 def test_kill_ends_the_whole_tree_and_seals_the_log(egret, tmp_path):
     # The marker is put together inside: egret has the script too, and may still be exiting.
-    script = f'setsid sh -c "{STUBBORN}; : $0-daemon" & {STUBBORN}'
+    script = f'stay="{STUBBORN}; : $0-inside"; setsid sh -c "$stay" & exec sh -c "$stay"'
     process = egret.start("run", "sh", "-c", script, tmp_path)
     assert [process.stdout.readline() for _ in range(2)] == ["ready\n"] * 2
     assert "killed run" in egret("kill", "project").stderr
-    assert processes_naming(f"{tmp_path}-daemon") == []
+    assert processes_naming(f"{tmp_path}-inside") == []
     assert "sealed" in egret("audit", "verify", "--json").stdout
     assert "was killed: the operator killed the agent" in process.communicate(timeout=PATIENCE)[1]
     assert (process.returncode, ended(egret)) == (137, [("killed", 137)])
